@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tekne.config.home import Home
+from tekne.config.live import LiveConfig
 from tekne.config.loading import Config
 from tekne.config.logs import start_logging
+from tekne.contracts.errors import TekneError
 from tekne.execution.processes import launch_detached
 from tekne.models.providers import PROVIDERS
 from tekne.safety.secrets import Secrets
@@ -32,7 +34,17 @@ class App:
 
     @cached_property
     def config(self) -> Config:
-        return Config.load(self.home)
+        """The settings as they were last read. A guard asks `current_config` instead."""
+        return self.live_config.current()
+
+    @cached_property
+    def live_config(self) -> LiveConfig:
+        return LiveConfig(self.home)
+
+    def current_config(self) -> Config:
+        """The settings as they are now, or the last good ones. Cheap enough to ask before every call."""
+        self.config = self.live_config.current()
+        return self.config
 
     @cached_property
     def database(self) -> Database:
@@ -60,7 +72,10 @@ class App:
         return part
 
     def reload_config(self) -> None:
-        self.config = Config.load(self.home)
+        """Like `current_config`, but it raises for a mistake in the files."""
+        self.current_config()
+        if self.live_config.error:
+            raise TekneError(self.live_config.error)
 
     def launch(self, module_and_arguments: list[str], log: Path) -> subprocess.Popen[bytes]:
         return launch_detached(module_and_arguments, log, self.home.path)

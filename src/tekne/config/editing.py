@@ -9,7 +9,8 @@ from filelock import FileLock
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
-from tekne.config.files import read_text, replace_file
+from tekne.config.files import replace_file
+from tekne.config.half_saved import read_settled, save
 from tekne.config.home import Home
 from tekne.config.loading import Config, spelling_in
 from tekne.contracts.errors import TekneError
@@ -36,14 +37,14 @@ def update_config(home: Home, changes: Mapping[str, Any], check: Callable[[Confi
         changed = Config.parse(home, output.getvalue())
         if check:
             check(changed)
-        replace_file(home.config, changed.text, private=not home.config.exists())
+        save(home, home.config, changed.text, private=not home.config.exists())
 
 
 def set_variable(home: Home, name: str, value: str) -> None:
     home.create()
     with FileLock(home.locks / "config.lock"):
         # Rewritten first so that a byte-order mark cannot hide the first name from python-dotenv.
-        replace_file(home.dotenv, read_text(home.dotenv) if home.dotenv.exists() else "", private=True)
+        replace_file(home.dotenv, read_settled(home, home.dotenv), private=True)
         dotenv.set_key(home.dotenv.resolve(), name, value, quote_mode="auto")
 
 

@@ -27,6 +27,15 @@ def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
         raise TekneError(f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions.") from None
 
 
+def version_of(path: Path) -> tuple[int, int, int] | None:
+    """Differs after the file has been written or replaced. None if it is not there."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
 def replace_file(path: Path, content: str | bytes, *, private: bool = False) -> None:
     """Write atomically, through a symlink if `path` is one, keeping the permissions of the old file."""
     path = path.resolve()

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, TypeVar
 
@@ -11,7 +11,7 @@ import msgspec
 from dotenv.parser import parse_stream
 from msgspec import inspect
 
-from tekne.config.files import read_text
+from tekne.config.half_saved import read_settled
 from tekne.config.home import Home
 from tekne.config.yaml_text import YamlError, line_of, load_yaml
 from tekne.contracts.errors import TekneError
@@ -42,23 +42,37 @@ class Config:
     """config.yaml as it stands, with `${VAR}` unexpanded."""
     dotenv: dict[str, str]
     """Never copied to `os.environ`, so that child processes do not inherit it."""
+    dotenv_text: str
+    _read: dict[type[Settings], Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def load(cls, home: Home) -> "Config":
-        return cls.parse(home, read_text(home.config) if home.config.exists() else "")
+        return cls.parse(home, read_settled(home, home.config))
 
     @classmethod
-    def parse(cls, home: Home, text: str) -> "Config":
+    def parse(cls, home: Home, text: str, dotenv_text: str | None = None) -> "Config":
         written = load_yaml(text, str(home.config)) or {}
         if not isinstance(written, dict):
             raise YamlError(str(home.config), 1, "expected settings", "Write them as `key: value` lines.")
-        return cls(home, text, written, _read_dotenv(home))
+        if dotenv_text is None:
+            dotenv_text = read_settled(home, home.dotenv)
+        return cls(home, text, written, _parse_dotenv(home, dotenv_text), dotenv_text)
+
+    @property
+    def kinds_read(self) -> list[type[Settings]]:
+        return list(self._read)
 
     def variable(self, name: str) -> str:
         """As in Hermes, `.env` overrides the process's environment."""
         return self.dotenv.get(name) or os.environ.get(name, "")
 
     def read(self, kind: type[S]) -> S:
+        if kind not in self._read:
+            self._read[kind] = self._convert(kind)
+        settings: S = self._read[kind]
+        return settings
+
+    def _convert(self, kind: type[S]) -> S:
         keys = kind.section.split(".") if kind.section else []
         written = kind.respell(self.lookup(keys), self.written)
         try:
@@ -93,14 +107,12 @@ def spelling_in(mapping: dict[Any, Any], key: str) -> Any:
     return key if key in mapping else next((each for each in mapping if str(each).lower() == key.lower()), key)
 
 
-def _read_dotenv(home: Home) -> dict[str, str]:
+def _parse_dotenv(home: Home, text: str) -> dict[str, str]:
     values: dict[str, str] = {}
-    if not home.dotenv.exists():
-        return values
-    for binding in parse_stream(io.StringIO(read_text(home.dotenv))):
+    for binding in parse_stream(io.StringIO(text)):
         if binding.error:
-            text = binding.original.string
-            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            part = binding.original.string
+            line = binding.original.line + part[: len(part) - len(part.lstrip())].count("\n")
             raise TekneError(f"{home.dotenv}, line {line}: cannot be read.", "Write it as NAME=value.")
         if binding.key and binding.value is not None:
             value = VARIABLE.sub(lambda m: values.get(m[1]) or os.environ.get(m[1], m[0]), binding.value)

@@ -13,6 +13,7 @@ from tekne.app.backends import BACKENDS
 from tekne.app.from_hermes.move import Move, Tally
 from tekne.config.editing import update_config
 from tekne.config.files import read_text, replace_file
+from tekne.config.half_saved import save
 from tekne.config.loading import Config, spelling_in
 from tekne.config.yaml_text import YamlError
 from tekne.contracts.errors import TekneError
@@ -63,7 +64,7 @@ def settings(move: Move, tally: Tally) -> None:
     changes = dict(_changes(theirs.written, ours.written, tally))
     if move.writes and changes:
         if not ours.written:
-            replace_file(move.home.config, theirs.text, private=True)
+            save(move.home, move.home.config, theirs.text, private=True)
             changes = {}
         dropped = dict.fromkeys(key for key in unusable if ours.lookup(key.split(".")) is None)
         if changes or dropped:

@@ -17,6 +17,7 @@ from tekne.models.providers import PROVIDERS
 from tekne.safety.secrets import Secrets
 from tekne.store.database import Database
 from tekne.store.news import News
+from tekne.store.reserve import keep_reserve
 from tekne.store.sessions import Sessions
 from tekne.store.usage import Ledger
 
@@ -24,8 +25,10 @@ Part = TypeVar("Part")
 
 
 class App:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, *, is_brief: bool = False) -> None:
+        """`is_brief` is for a command that ends at once, and so may keep others out to work on a full disk."""
         home.create()
+        self._is_brief = is_brief
         self.home = home
         self.secrets = Secrets(home, (name for provider in PROVIDERS for name in provider.key_variables))
         start_logging(home, self.secrets.mask)
@@ -48,8 +51,9 @@ class App:
 
     @cached_property
     def database(self) -> Database:
-        database = Database(self.home.database)
+        database = Database(self.home.database, alone_if_full=self._is_brief)
         self.cleanup.callback(database.close)
+        keep_reserve(self.home.reserve)
         return database
 
     @property

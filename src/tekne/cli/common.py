@@ -18,9 +18,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 
 
-def open_app() -> App:
+def open_app(*, is_brief: bool = False) -> App:
     """The app, which is closed when the command ends."""
-    app = App(Home.locate())
+    app = App(Home.locate(), is_brief=is_brief)
     click.get_current_context().call_on_close(app.close)
     return app
 

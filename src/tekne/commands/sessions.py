@@ -4,6 +4,7 @@ import time
 
 from tekne import __version__
 from tekne.app.chat import Chat
+from tekne.app.erasing import undo_turn
 from tekne.commands.command import Answer, Command, Quit
 from tekne.contracts.errors import TekneError
 from tekne.contracts.faculty import Request
@@ -17,7 +18,7 @@ async def new(chat: Chat, rest: str) -> Answer:
 
 
 async def retry(chat: Chat, rest: str) -> Answer:
-    request = _take_back(chat)
+    request = await _take_back(chat, keep_files=True)
     skills = tuple(each.name for each in request.attachments if each.kind == "skill")
     return Request(request.content, skills, request.images)
 
@@ -25,9 +26,9 @@ async def retry(chat: Chat, rest: str) -> Answer:
 async def undo(chat: Chat, rest: str) -> Answer:
     if rest and not (rest.isdecimal() and 0 < len(rest) < 6 and int(rest)):
         raise TekneError(f"`{rest}` is not a number of turns.", "Say /undo, or /undo 2.")
-    request = _take_back(chat)
+    request = await _take_back(chat)
     for _ in range(int(rest or 1) - 1):
-        request = chat.transcript.undo() or request
+        request = await undo_turn(chat.app, chat.transcript) or request
     return f"Went back to before “{one_line(request.content, 60)}”. What tools did to files is not undone."
 
 
@@ -69,8 +70,8 @@ async def leave(chat: Chat, rest: str) -> Answer:
     return Quit()
 
 
-def _take_back(chat: Chat) -> Message:
-    if request := chat.transcript.undo():
+async def _take_back(chat: Chat, *, keep_files: bool = False) -> Message:
+    if request := await undo_turn(chat.app, chat.transcript, keep_files=keep_files):
         return request
     raise TekneError("There is nothing to take back yet.", "Send a message first.")
 

@@ -1,5 +1,6 @@
 """Reading text that people saved, and replacing files without ever leaving half of one."""
 
+import contextlib
 import os
 import secrets
 import shutil
@@ -50,8 +51,19 @@ def replace_file(path: Path, content: str | bytes, *, private: bool = False) -> 
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+        _sync_folder(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Until then a power cut could undo a rename. Windows and some network disks cannot do it."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def prompt_text(package: str, name: str) -> str:

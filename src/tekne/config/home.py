@@ -98,6 +98,11 @@ class Home:
         return self.path / "cache"
 
     @property
+    def reserve(self) -> Path:
+        """Takes up room that is given back when the disk is full."""
+        return self.cache / "reserve"
+
+    @property
     def python_environments(self) -> Path:
         """One for each skill that has needed packages."""
         return self.cache / "python"

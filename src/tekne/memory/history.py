@@ -17,7 +17,7 @@ import msgspec
 
 from tekne.contracts.messages import Message
 from tekne.memory.questions import Question
-from tekne.store.database import Database
+from tekne.store.database import Database, full_disk
 from tekne.store.history_index import HistoryIndex, is_work, searchable_text, thread_of
 from tekne.store.sessions import stored_message
 
@@ -71,7 +71,11 @@ class History:
     def search(self, query: str, limit: int = 10, offset: int = 0, roles: Sequence[str] = ()) -> list[Hit]:
         """The best messages, best first."""
         index = HistoryIndex(self.database)
-        index.catch_up()
+        try:
+            index.catch_up()
+        except sqlite3.OperationalError as error:
+            if not full_disk(error, self.database.path.parent):  # Then what has been indexed is still searched.
+                raise
         question = Question.parse(query, date.today())
         words = self._words(index, question)
         seeds = _seeds(words, max(SEEDS, 2 * (offset + limit)))

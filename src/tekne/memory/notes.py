@@ -125,15 +125,32 @@ class Notes:
 
     def withdraw(self, episode_id: int) -> list[Change]:
         """Take back what an episode wrote, except where the note has been changed or confirmed since."""
+        undone = self._reverse(self._changes("state = 'applied' AND episode_id = ?", episode_id))
+        self._database.execute("DELETE FROM note_changes WHERE state = 'held' AND episode_id = ?", episode_id)
+        return undone
+
+    def take_back(self, session_id: str, since: float, episode_ids: Sequence[int]) -> set[str]:
+        """Undo what a turn and its review wrote, and drop the record of it. Returns the texts that only it held."""
+        written = [
+            change
+            for change in self._changes("session_id = ? AND created_at >= ?", session_id, since)
+            if change.author == "agent" or (change.author == "review" and change.episode_id in episode_ids)
+        ]
+        applied = self._changes("state = 'applied' AND session_id = ?", session_id) if written else []
+        self._reverse([change for change in written if change in applied])
+        for change in written:
+            self._database.execute("DELETE FROM note_changes WHERE id = ?", change.id)
+        return {change.after for change in written if change.after} - self.every_wording() if written else set()
+
+    def _reverse(self, changes: Sequence[Change]) -> list[Change]:
         undone = []
-        for change in reversed(self._changes("state = 'applied' AND episode_id = ?", episode_id)):
+        for change in reversed(changes):
             with self._editing(change.target) as texts:
                 is_confirmed = self._changes("state = 'applied' AND id > ? AND after = ?", change.id, change.after)
                 if change.before != change.after and (not change.after or (change.after in texts and not is_confirmed)):
                     _swap(texts, change.after, change.before)
                     undone.append(change)
                 self._database.execute("UPDATE note_changes SET state = 'withdrawn' WHERE id = ?", change.id)
-        self._database.execute("DELETE FROM note_changes WHERE state = 'held' AND episode_id = ?", episode_id)
         return undone
 
     def every_wording(self) -> set[str]:

@@ -1,6 +1,8 @@
 """Whether a text is fit to be kept and shown to a model. Notes get the scan that skills get."""
 
+import contextlib
 import hashlib
+import sqlite3
 
 from tekne import __version__
 from tekne.safety.secrets import Secrets
@@ -20,5 +22,6 @@ def objection(secrets: Secrets, database: Database, text: str) -> str:
 
     if findings := scan_files({"note.md": data}).findings:
         return f"the scan flags it ({findings[0].rule})"
-    database.execute("INSERT OR IGNORE INTO screened_texts VALUES (?)", digest)
+    with contextlib.suppress(sqlite3.OperationalError):  # On a full disk it is scanned again next time.
+        database.execute("INSERT OR IGNORE INTO screened_texts VALUES (?)", digest)
     return ""

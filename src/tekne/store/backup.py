@@ -44,6 +44,14 @@ def write_backup(home: Home, target: Path) -> int:
     return count
 
 
+def is_backup(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return MARKER in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
 def restore(home: Home, backup: Path) -> Path | None:
     """Returns the folder that holds what it replaced. Nothing is touched until all of it is unpacked and checked."""
     home.create()

@@ -22,26 +22,28 @@ def full_disk(error: Exception, folder: Path) -> TekneError | None:
     name = getattr(error, "sqlite_errorname", "")
     is_full = name == "SQLITE_FULL" or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT)
     if is_full or (name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")) and shutil.disk_usage(folder).free < 1_000_000):
-        fix = "Free some space and try again. The folders cache and checkpoints in Tekne's home may be deleted."
+        fix = "Free some space and try again: run `tekne sessions prune`, or delete the folder cache in Tekne's home."
         return TekneError("The disk is full. What was saved before is intact.", fix)
     return None
 
 
 class Database:
-    def __init__(self, path: Path, migrations: Path = MIGRATIONS) -> None:
-        """Open the file and bring it up to date with the `NNNN_name.sql` scripts in `migrations`."""
+    def __init__(self, path: Path, migrations: Path = MIGRATIONS, *, alone_if_full: bool = False) -> None:
+        """Open the file and bring it up to date with the `NNNN_name.sql` scripts in `migrations`.
+
+        Sharing it takes a second file, for which a full disk has no room. With `alone_if_full` it is opened all the
+        same, and other processes wait until it is closed.
+        """
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path = path
         try:
-            self.connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
-            self.connection.row_factory = sqlite3.Row
-            self._migrate(migrations)
-            self.connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
-            if self.value("PRAGMA journal_mode") == "wal":
-                # This survives any crash of the process; a power cut may lose the last commits.
-                self.connection.executescript(
-                    f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {KEPT_LOG_BYTES}"
-                )
+            try:
+                self._open(migrations, "NORMAL")
+            except sqlite3.DatabaseError as error:
+                if not (alone_if_full and full_disk(error, path.parent)):
+                    raise
+                self.close()
+                self._open(migrations, "EXCLUSIVE")
         except sqlite3.DatabaseError as error:
             raise full_disk(error, path.parent) or TekneError(
                 f"Cannot open {path}: {error}.",
@@ -90,12 +92,34 @@ class Database:
         finally:
             self.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
+    def shrink(self) -> None:
+        """Give the room of what was deleted back to the disk, if there is room to rewrite what remains."""
+        try:
+            self.execute("VACUUM")
+        except sqlite3.OperationalError as error:
+            if not full_disk(error, self.path.parent):
+                raise
+        self.scrub()
+
     @property
     def size(self) -> int:
         return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
 
     def close(self) -> None:
         self.connection.close()
+
+    def _open(self, migrations: Path, locking: str) -> None:
+        self.connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+        self.connection.row_factory = sqlite3.Row
+        self.execute(f"PRAGMA locking_mode = {locking}")
+        self._migrate(migrations)
+        self.connection.executescript(
+            f"PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = {KEPT_LOG_BYTES}"
+        )
+        # Each commit is on the disk before it returns, except in an index that can be rebuilt. Only macOS heeds
+        # `fullfsync`: its plain fsync stops at the drive's cache.
+        durable = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON"
+        self.connection.executescript(durable if migrations == MIGRATIONS else "PRAGMA synchronous = NORMAL")
 
     def _migrate(self, folder: Path) -> None:
         scripts = {int(script.name.partition("_")[0]): script for script in sorted(folder.glob("*.sql"))}

@@ -61,8 +61,9 @@ class HistoryIndex:
         # Tokenizing is the slow part, so other writers are not kept waiting for it.
         documents = [_Document.of(row) for row in rows]
         with database.transaction():
-            still_there = database.value("SELECT count(*) FROM messages WHERE id > ? AND id <= ?", done, rows[-1]["id"])
-            if self._progress() != done or still_there != len(rows):
+            sql = "SELECT count(*) FROM messages WHERE id > ? AND id <= ? AND state != 'undone'"
+            still_there = database.value(sql, done, rows[-1]["id"])
+            if self._progress() != done or still_there != sum(row["state"] != "undone" for row in rows):
                 return True
             threads: dict[tuple[str, str, str, bool], list[_Document]] = {}
             for row, document in zip(rows, documents, strict=True):
@@ -88,22 +89,21 @@ class HistoryIndex:
 
     def remove(self, session_id: str) -> None:
         """Call this in the transaction that deletes the session: FTS5 needs a row's terms to take them out."""
-        database = self._database
-        threads = database.rows(
-            "SELECT shelf.id, thread.id, thread.size FROM history_threads thread"
-            " JOIN sessions ON sessions.id = session_id JOIN history_shelves shelf USING (person, source)"
-            " WHERE session_id = ?",
-            session_id,
-        )
-        for shelf, thread, size in threads:
-            span = (_slot(shelf, thread), _slot(shelf, thread) + size)
-            sql = "SELECT * FROM history_slots JOIN messages ON id = message_id WHERE slot BETWEEN ? AND ?"
+        self.remove_messages(session_id, 0)
+        for shelf, _, size in self._threads(session_id):
+            self._database.execute("UPDATE history_shelves SET size = size - ? WHERE id = ?", size, shelf)
+
+    def remove_messages(self, session_id: str, first: int) -> None:
+        """The same for a session's messages from this id on. Their slots stay empty."""
+        database, chosen = self._database, "slot BETWEEN ? AND ? AND message_id >= ?"
+        for shelf, thread, size in self._threads(session_id):
+            span = (_slot(shelf, thread), _slot(shelf, thread) + size, first)
+            sql = f"SELECT * FROM history_slots JOIN messages ON id = message_id WHERE {chosen}"
             for row in database.rows(sql, *span):
                 if document := _Document.of(row):
                     sql = "INSERT INTO history_terms (history_terms, rowid, terms) VALUES ('delete', ?, ?)"
                     database.execute(sql, row["slot"], document.terms)
-            database.execute("DELETE FROM history_slots WHERE slot BETWEEN ? AND ?", *span)
-            database.execute("UPDATE history_shelves SET size = size - ? WHERE id = ?", size, shelf)
+            database.execute(f"DELETE FROM history_slots WHERE {chosen}", *span)
 
     def compact(self) -> None:
         """Until this is done, FTS5 keeps removed terms and only marks them."""
@@ -116,6 +116,14 @@ class HistoryIndex:
                 self._database.execute(f"DELETE FROM {table}")
             self._database.execute("DELETE FROM sqlite_sequence WHERE name = 'history_threads'")
             self._database.execute("UPDATE history_progress SET last_message_id = 0")
+
+    def _threads(self, session_id: str) -> list[sqlite3.Row]:
+        return self._database.rows(
+            "SELECT shelf.id, thread.id, thread.size FROM history_threads thread"
+            " JOIN sessions ON sessions.id = session_id JOIN history_shelves shelf USING (person, source)"
+            " WHERE session_id = ?",
+            session_id,
+        )
 
     def _progress(self) -> int:
         return int(self._database.value("SELECT last_message_id FROM history_progress"))

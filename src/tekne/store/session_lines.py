@@ -1,5 +1,6 @@
 """Whole sessions coming in from elsewhere: the lines that `tekne sessions export` writes, or another agent's store."""
 
+import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -64,12 +65,18 @@ def added_by(sessions: Sessions, session: Incoming) -> list[Arrival] | None:
     """The messages that storing it would add. None if the stored session of that id has gone another way."""
     arrivals = session.arrivals()
     stored = sessions.database.rows(
-        "SELECT role, content FROM messages WHERE session_id = ? ORDER BY id", str(session.id)
+        "SELECT role, content, state FROM messages WHERE session_id = ? ORDER BY id", str(session.id)
     )
-    if any(tuple(row) != (new.message.role, new.message.content) for row, new in zip(stored, arrivals, strict=False)):
+    if not all(map(_is_stored_as, stored, arrivals)):
         visible = [(each.message.role, each.message.content) for each in sessions.messages(str(session.id))]
         return [] if visible[: len(arrivals)] == [(a.message.role, a.message.content) for a in arrivals] else None
     return arrivals[len(stored) :]
+
+
+def _is_stored_as(row: sqlite3.Row, arrival: Arrival) -> bool:
+    """An undone message has lost its text."""
+    is_erased = row["state"] == "undone" and not row["content"]
+    return row["role"] == arrival.message.role and (is_erased or row["content"] == arrival.message.content)
 
 
 def store(sessions: Sessions, session: Incoming) -> int | None:

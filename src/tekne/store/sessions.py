@@ -3,20 +3,26 @@
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import msgspec
 from filelock import BaseFileLock
 
+from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message
 from tekne.contracts.text import one_line
-from tekne.store.database import Database
+from tekne.store.database import Database, full_disk
 from tekne.store.locks import try_lock
+from tekne.store.reserve import release_reserve
+
+if TYPE_CHECKING:
+    from tekne.store.history_index import HistoryIndex
 
 HIDDEN_SOURCES = ("tool", "cron")
 """Sessions that programs started. They stay out of lists unless asked for."""
@@ -109,18 +115,55 @@ class Sessions:
         self.database.execute("UPDATE sessions SET title = ? WHERE id = ?", one_line(title, 200), session_id)
 
     def delete(self, *session_ids: str) -> None:
-        """Leaves no trace of them in the file or its index."""
+        """Leaves no trace of them, or of undone turns, in the file or its index. It works on a full disk."""
         from tekne.store.history_index import HistoryIndex
 
-        index = HistoryIndex(self.database)
+        index, was_full = HistoryIndex(self.database), False
         try:
             for session_id in session_ids:
-                with self.holding(session_id), self.database.transaction():
-                    index.remove(session_id)
-                    self.database.execute("DELETE FROM sessions WHERE id = ?", session_id)
+                with self.holding(session_id):
+                    if not self._has_room_for(partial(self._delete, index, session_id)):
+                        was_full = True
+                        self._delete_in_pieces(index, session_id)
         finally:
-            index.compact()
             self.database.scrub()
+            self._has_room_for(index.compact)
+            (self.database.shrink if was_full else self.database.scrub)()
+
+    def _delete(self, index: "HistoryIndex", session_id: str) -> None:
+        with self.database.transaction():
+            index.remove(session_id)
+            episodes = "SELECT id FROM episodes WHERE session_id = ?"
+            self.database.execute(f"DELETE FROM skill_requests WHERE episode_id IN ({episodes})", session_id)
+            self.database.execute("DELETE FROM sessions WHERE id = ?", session_id)
+            self.database.execute("DELETE FROM note_changes WHERE session_id = ? AND state != 'applied'", session_id)
+            self.database.execute("UPDATE job_runs SET reply = '' WHERE session_id = ?", session_id)
+            runs = "SELECT id FROM job_runs WHERE session_id = ?"
+            sql = f"UPDATE job_deliveries SET text = '' WHERE status != 'pending' AND run_id IN ({runs})"
+            self.database.execute(sql, session_id)
+
+    def _delete_in_pieces(self, index: "HistoryIndex", session_id: str) -> None:
+        """Overwriting a row takes as much room in the log as the row had, so the log is emptied after each."""
+        release_reserve(Home(self.database.path.parent).reserve)
+        self.database.scrub()
+        if self._has_room_for(partial(self._delete, index, session_id)):
+            return
+        for (number,) in self.database.rows("SELECT id FROM messages WHERE session_id = ? ORDER BY 1 DESC", session_id):
+            self.database.scrub()
+            with self.database.transaction():
+                index.remove_messages(session_id, number)
+                self.database.execute("DELETE FROM messages WHERE id = ?", number)
+        self.database.scrub()
+        self._delete(index, session_id)
+
+    def _has_room_for(self, write: Callable[[], None]) -> bool:
+        try:
+            write()
+        except sqlite3.OperationalError as error:
+            if full_disk(error, self.database.path.parent):
+                return False
+            raise
+        return True
 
     @contextmanager
     def holding(self, session_id: str) -> Iterator[None]:

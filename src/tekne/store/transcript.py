@@ -34,9 +34,9 @@ class Transcript:
         with self._database.transaction():
             if not self.messages:
                 self._database.execute(
-                    "INSERT OR IGNORE INTO sessions (id, source, person, title, started_at, updated_at)"
-                    " VALUES (?, ?, ?, ?, ?, ?)",
-                    *(self.id, self._source, self._person, one_line(message.content[:500], 60), now, now),
+                    "INSERT INTO sessions (id, source, person, title, started_at, updated_at) VALUES (?, ?, ?, ?, ?, ?)"
+                    " ON CONFLICT (id) DO UPDATE SET title = excluded.title WHERE title = ''",
+                    *(self.id, self._source, self._person, _title(message), now, now),
                 )
             count, tokens = self.measured
             self.describe(updated_at=now, cwd=self.cwd(), measured_messages=count, measured_tokens=tokens)
@@ -76,22 +76,32 @@ class Transcript:
             self.forget_measure()
         self.reload()
 
+    def last_turn(self) -> list[StoredMessage]:
+        """The last request and all that followed."""
+        sql = "SELECT max(id) FROM messages WHERE session_id = ? AND role = 'user' AND state = 'live'"
+        first = self._database.value(sql, self.id)
+        return self.stored_since(first) if first else []
+
     def undo(self) -> Message | None:
-        """Take the last request and all that followed out of the conversation, and return that request."""
-        sql = (
-            "SELECT * FROM messages WHERE session_id = ? AND role = 'user' AND state = 'live' ORDER BY id DESC LIMIT 1"
-        )
-        for request in map(stored_message, self._database.rows(sql, self.id)):
-            with self._database.transaction():
-                for statement in (
-                    "UPDATE messages SET state = 'undone' WHERE session_id = ? AND id >= ?",
-                    "DELETE FROM compactions WHERE session_id = ? AND through_message_id >= ?",
-                ):
-                    self._database.execute(statement, self.id, request.id)
-                self.forget_measure()
+        """Erase the last turn and return its request. Its rows stay, empty, so that their keys are remembered."""
+        from tekne.store.history_index import HistoryIndex
+
+        if not (turn := self.last_turn()):
+            return None
+        request = turn[0]
+        with self._database.transaction():
+            HistoryIndex(self._database).remove_messages(self.id, request.id)
+            for statement in (
+                "UPDATE messages SET state = 'undone', content = '', details = '{}' WHERE session_id = ? AND id >= ?",
+                "DELETE FROM compactions WHERE session_id = ? AND through_message_id >= ?",
+            ):
+                self._database.execute(statement, self.id, request.id)
+            self.forget_measure()
             self.reload()
-            return request.message
-        return None
+            if not self.messages:
+                sql = "UPDATE sessions SET title = '' WHERE id = ? AND title = ?"
+                self._database.execute(sql, self.id, _title(request.message))
+        return request.message
 
     def forget_measure(self) -> None:
         self.measured = (0, 0)
@@ -124,3 +134,7 @@ class Transcript:
         measure = "SELECT measured_messages, measured_tokens FROM sessions WHERE id = ?"
         count, tokens = next(iter(rows(measure, self.id)), (0, 0))
         self.measured = (count, tokens)
+
+
+def _title(request: Message) -> str:
+    return one_line(request.content[:500], 60)

@@ -9,7 +9,7 @@ from tekne.cli.common import print_result, say
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
-from tekne.store.backup import write_backup
+from tekne.store.backup import is_backup, write_backup
 
 
 @click.command("backup")
@@ -27,8 +27,8 @@ def command(file: Path | None, output: Path | None) -> None:
         target /= f"tekne-{home.profile_name}-{time.strftime('%Y%m%d-%H%M%S')}.zip"
     if target.resolve().is_relative_to(home.path.resolve()):
         raise TekneError("A backup inside the home would be lost with it.", "Give a path elsewhere.")
-    if target.exists() and target.suffix.lower() != ".zip":
-        raise TekneError(f"{target} exists, and is no backup.", "Give a name that ends in .zip.")
+    if target.exists() and not is_backup(target):
+        raise TekneError(f"{target} exists, and is no backup.", "Give another name.")
     target.parent.mkdir(parents=True, exist_ok=True)
     count = write_backup(home, target)
     say(f"Saved {counted(count, 'file')}. Your keys are among them, so keep the backup private.")

@@ -36,7 +36,7 @@ def command() -> None:
 @json_option
 def status(person: str, as_json: bool) -> None:
     """Count notes, hypotheses, sessions and skills, and give the database's size."""
-    found = memory.status(open_app(), person)
+    found = memory.status(open_app(is_brief=True), person)
     if as_json:
         print_json(found)
     else:
@@ -48,7 +48,7 @@ def status(person: str, as_json: bool) -> None:
 @json_option
 def list_(person: str, as_json: bool) -> None:
     """List notes and hypotheses. The JSON has each one's history or evidence."""
-    app = open_app()
+    app = open_app(is_brief=True)
     notes = notes_of(app, person)
     empty = "Nothing is remembered yet. Tell Tekne about yourself, or run `tekne memory add TEXT`."
     _print([*notes.all(), *memory.hypotheses(app, person)], notes, as_json, empty)
@@ -60,7 +60,7 @@ def list_(person: str, as_json: bool) -> None:
 @json_option
 def search(words: tuple[str, ...], person: str, as_json: bool) -> None:
     """Search notes and hypotheses."""
-    app = open_app()
+    app = open_app(is_brief=True)
     notes = notes_of(app, person)
     every: list[Note | Hypothesis] = [*notes.all(), *memory.hypotheses(app, person)]
     found = [every[at] for at in ranked(" ".join(words), [each.text for each in every])]
@@ -74,7 +74,7 @@ def search(words: tuple[str, ...], person: str, as_json: bool) -> None:
 def add(words: tuple[str, ...], target: Target, person: str) -> None:
     """Save a note. `-` reads it from stdin."""
     text = read_stdin() if words == ("-",) else " ".join(words)
-    for change in memory.add_note(open_app(), text, target, person):
+    for change in memory.add_note(open_app(is_brief=True), text, target, person):
         say("That is noted already." if change.before == change.after else f"Noted {change}.")
 
 
@@ -84,7 +84,7 @@ def add(words: tuple[str, ...], target: Target, person: str) -> None:
 @yes_option
 def forget(words: tuple[str, ...], person: str, yes: bool) -> None:
     """Erase the notes and hypotheses that hold TEXT, with their history and every copy."""
-    app = open_app()
+    app = open_app(is_brief=True)
     found = memory.find(app, " ".join(words), person)
     if found.phrase and len(found.current) > 1:
         for each in found.current:
@@ -98,7 +98,7 @@ def forget(words: tuple[str, ...], person: str, yes: bool) -> None:
 @json_option
 def pending(person: str, as_json: bool) -> None:
     """List the changes to notes that wait for approval."""
-    held = notes_of(open_app(), person).held()
+    held = notes_of(open_app(is_brief=True), person).held()
     if as_json:
         print_json(held)
     elif held:
@@ -112,7 +112,7 @@ def pending(person: str, as_json: bool) -> None:
 @person_option
 def approve(which: str, person: str) -> None:
     """Make a change that waits."""
-    for change in memory.settle(open_app(), which, approve=True, person=person):
+    for change in memory.settle(open_app(is_brief=True), which, approve=True, person=person):
         say(f"Approved {change}.")
 
 
@@ -121,7 +121,7 @@ def approve(which: str, person: str) -> None:
 @person_option
 def reject(which: str, person: str) -> None:
     """Drop a change that waits."""
-    for change in memory.settle(open_app(), which, approve=False, person=person):
+    for change in memory.settle(open_app(is_brief=True), which, approve=False, person=person):
         say(f"Rejected {change}.")
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import click
 import msgspec
 
+from tekne.app.core import App
+from tekne.app.features.memory import notes_of
 from tekne.cli.common import (
     confirm,
     json_option,
@@ -44,7 +46,7 @@ def command() -> None:
 @json_option
 def list_(source: str, limit: int, as_json: bool) -> None:
     """List conversations, newest first."""
-    sessions = open_app().sessions.recent(limit, source)
+    sessions = open_app(is_brief=True).sessions.recent(limit, source)
     if as_json:
         print_json(sessions)
         return
@@ -63,7 +65,7 @@ def search(words: tuple[str, ...], source: str, person: str, limit: int, as_json
 
     With `-`, each line of stdin is a question, and is answered with one line of JSON.
     """
-    history = History(open_app().database, None if person == "all" else person, source)
+    history = History(open_app(is_brief=True).database, None if person == "all" else person, source)
 
     def answer(question: str) -> list[dict[str, object]]:
         hits = history.search(question, limit)
@@ -86,7 +88,7 @@ def search(words: tuple[str, ...], source: str, person: str, limit: int, as_json
 @json_option
 def show(session_id: str, as_json: bool) -> None:
     """Print a conversation."""
-    sessions = open_app().sessions
+    sessions = open_app(is_brief=True).sessions
     session = sessions.find(session_id)
     if as_json:
         print_json(sessions.export(session))
@@ -98,12 +100,13 @@ def show(session_id: str, as_json: bool) -> None:
 @command.command()
 @click.argument("target", metavar="[ID|FILE]", default="-")
 @click.option("--session-id", metavar="ID", help="Only this conversation.")
-def export(target: str, session_id: str | None) -> None:
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+def export(target: str, session_id: str | None, force: bool) -> None:
     """Write conversations as JSON lines, one to a line.
 
     With an ID, prints that one. Otherwise writes all of them to FILE, whose name has an extension, or to stdout.
     """
-    sessions = open_app().sessions
+    sessions = open_app(is_brief=True).sessions
     if target != "-" and not Path(target).suffix and not session_id:
         target, session_id = "-", target
     chosen = [sessions.find(session_id)] if session_id else sessions.recent(source="all")[::-1]
@@ -111,6 +114,8 @@ def export(target: str, session_id: str | None) -> None:
         for session in chosen:
             print_json(sessions.export(session))
         return
+    if Path(target).exists() and not force:
+        raise TekneError(f"{target} exists already.", "Give another name, or pass --force to replace it.")
     replace_file(Path(target), msgspec.json.Encoder().encode_lines(map(sessions.export, chosen)), private=True)
     say(f"Wrote {counted(len(chosen), 'conversation')} to {target}.")
 
@@ -119,7 +124,7 @@ def export(target: str, session_id: str | None) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def import_(file: Path) -> None:
     """Read conversations that `export` wrote. Those that are here already are not added again."""
-    sessions = open_app().sessions
+    sessions = open_app(is_brief=True).sessions
     if not file.is_file():
         raise TekneError(f"{file} is a pipe, and is needed twice: to check it and to read it.", "Save it to a file.")
     # A first pass finds any bad line before anything has been stored.
@@ -141,7 +146,7 @@ def import_(file: Path) -> None:
 @click.argument("words", metavar="TITLE", nargs=-1, required=True)
 def rename(session_id: str, words: tuple[str, ...]) -> None:
     """Give a conversation a title, by which `-r` also finds it."""
-    sessions = open_app().sessions
+    sessions = open_app(is_brief=True).sessions
     sessions.rename(sessions.find(session_id).id, " ".join(words))
 
 
@@ -151,11 +156,11 @@ def rename(session_id: str, words: tuple[str, ...]) -> None:
 @yes_option
 def prune(days: int, source: str, yes: bool) -> None:
     """Delete the conversations that have been idle for this long."""
-    sessions = open_app().sessions
-    old = [each.id for each in sessions.recent(source=source) if each.updated_at < time.time() - days * 86_400]
+    app = open_app(is_brief=True)
+    old = [each.id for each in app.sessions.recent(source=source) if each.updated_at < time.time() - days * 86_400]
     if old:
         confirm(f"Delete {counted(len(old), 'conversation')} for good?", yes)
-        sessions.delete(*old)
+        _delete(app, old)
     say(f"Deleted {counted(len(old), 'conversation')}.")
 
 
@@ -163,7 +168,7 @@ def prune(days: int, source: str, yes: bool) -> None:
 @click.option("--journal", type=click.Choice(["wal", "delete"]), help="`delete` suits network and synced folders.")
 def repair(journal: str | None) -> None:
     """Rebuild the search index and give unused space back to the disk."""
-    database = open_app().database
+    database = open_app(is_brief=True).database
     if journal:
         database.use_journal(journal)
     index = HistoryIndex(database)
@@ -179,11 +184,21 @@ def repair(journal: str | None) -> None:
 @yes_option
 def delete(session_id: str, yes: bool) -> None:
     """Delete a conversation for good."""
-    sessions = open_app().sessions
-    session = sessions.find(session_id)
+    app = open_app(is_brief=True)
+    session = app.sessions.find(session_id)
     confirm(f"Delete “{session.title}” ({counted(session.message_count, 'message')})?", yes)
-    sessions.delete(session.id)
+    _delete(app, [session.id])
     say(f"Deleted {session.id}.")
+    notes = notes_of(app, session.person).all()
+    if kept := [note.id for note in notes if note.history and note.history[0].session_id == session.id]:
+        say(f"Kept {counted(len(kept), 'note')} from it, which `tekne memory forget ID` removes: {', '.join(kept)}.")
+
+
+def _delete(app: App, session_ids: list[str]) -> None:
+    from tekne.app.erasing import delete_sessions
+
+    for problem in delete_sessions(app, session_ids):
+        say(f"Warning: {problem}")
 
 
 def _lines(message: Message) -> Iterator[str]:

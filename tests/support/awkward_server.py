@@ -1,6 +1,7 @@
 """An MCP server on stdio that misbehaves on request. It uses no SDK, so it starts at once.
 
-Arguments: `mute` never answers, `broken` exits at the start, `helpers` starts children that outlive it.
+Arguments: `mute` never answers, `broken` exits at the start, `helpers` starts children that outlive it,
+and `sloppy` lists tools that break the specification.
 """
 
 import base64
@@ -20,6 +21,17 @@ NUMBERS = {
 }
 NAMES = ["pid", "env", "add", "hang", "freeze", "die", "fail", "grow", "picture", "data", "ask", "get-sum", "get.sum"]
 NAMES += ["문서 읽기", "x" * 100]
+SLOPPY = [
+    {"name": "add", "inputSchema": {"properties": {"a": {"type": "integer"}}, "required": ["a", 5]}},
+    {"name": "empty", "inputSchema": {}},
+    {"name": "absent", "description": ["Not", "text"], "icons": "none"},
+    {"name": "null", "inputSchema": None, "outputSchema": {"type": "array"}, "annotations": []},
+    {"name": "union", "inputSchema": {"type": ["object", "null"], "properties": [], "required": True}},
+    {"name": "shorthand", "inputSchema": {"type": "object", "properties": {"path": "string"}}},
+    {"description": "It has no name."},
+    None,
+    {"name": "sound", "inputSchema": {"type": "object"}},
+]
 
 
 def send(**message):
@@ -70,6 +82,8 @@ def answer(method, params):
             offers = {"tools": {"listChanged": True}}
             info = {"name": "awkward", "version": "1"}
             return {"result": {"protocolVersion": "2025-11-25", "capabilities": offers, "serverInfo": info}}
+        case "tools/list" if "sloppy" in sys.argv:
+            return {"result": {"tools": SLOPPY}}
         case "tools/list":
             start = int(params.get("cursor", 0))
             tools = [

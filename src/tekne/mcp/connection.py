@@ -19,9 +19,9 @@ from tekne.contracts.user import User
 from tekne.mcp import transports
 from tekne.mcp.login import Login
 from tekne.mcp.questions import fill_in
-from tekne.mcp.record import Listing, RemoteTool
+from tekne.mcp.record import Listing
 from tekne.mcp.settings import ServerSettings
-from tekne.mcp.shaping import MAX_DESCRIPTION, plain_schema
+from tekne.mcp.tool_list import remote_tool, repair_tool_list
 
 MAX_PAGES = 100
 MAX_TOOLS = 2000
@@ -149,6 +149,7 @@ class Connection:
             elicitation_capabilities=types.ElicitationCapability(),
             # The model can use a result that strays from the server's own schema.
             validate_tool_results=False,
+            middleware=[repair_tool_list],
             cache=None,
         )
         async with client as self._client, anyio.create_task_group() as group:
@@ -173,7 +174,7 @@ class Connection:
         tools = await all_pages(self._client.list_tools, "tools") if offers.tools is not None else []
         if len(tools) > MAX_TOOLS:
             raise TekneError(f"It lists over {MAX_TOOLS:,} tools.", "Have it offer fewer.")
-        return Listing([_remote(each) for each in tools], offers.resources is not None, offers.prompts is not None)
+        return Listing([*map(remote_tool, tools)], offers.resources is not None, offers.prompts is not None)
 
     async def _relist(self) -> None:
         async with self._relisting:
@@ -253,13 +254,6 @@ async def all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> lis
         if not (cursor := page.next_cursor):
             return items
     raise TekneError(f"Its list of {field} goes on past {MAX_PAGES} pages.", "Tell the server's author.")
-
-
-def _remote(tool: types.Tool) -> RemoteTool:
-    hints = tool.annotations or types.ToolAnnotations()
-    description = one_line(tool.description or tool.title or "", MAX_DESCRIPTION)
-    schema = plain_schema(tool.input_schema)
-    return RemoteTool(tool.name, description, schema, bool(hints.read_only_hint), hints.open_world_hint is not False)
 
 
 class _Watched:

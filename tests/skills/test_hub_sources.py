@@ -11,6 +11,7 @@ import pytest
 
 from tekne.contracts.errors import TekneError
 from tekne.skills.hub.sources import folder
+from tekne.skills.settings import HubSettings
 from tests.support.command import require_program, write
 from tests.support.hub import skill_text, zipped
 from tests.support.terminal import Terminal
@@ -118,8 +119,8 @@ def test_paging_and_rate_limits(tekne, hub):
 def test_a_bare_name_is_searched_for_and_asked_about_when_two_have_it(tekne, hub):
     hub.claws = {(owner, "tide"): {"SKILL.md": skill_text("tide", owner)} for owner in ("ana", "bo")}
     hub.claws["bo", "moon"] = {"SKILL.md": skill_text("moon")}
-    hub.failures["/skills_sh"] = [(500, {})]
-    assert "did not answer" in tekne.run("skills", "install", "moon", code=1).stderr
+    hub.failures["/github_api"] = [(500, {})]
+    assert "GitHub did not answer" in tekne.run("skills", "install", "moon", code=1).stderr
     tekne.run("skills", "install", "moon")
     assert "clawhub/ana/tide\n  clawhub/bo/tide" in tekne.run("skills", "install", "clawhub/tide", code=1).stderr
     terminal = Terminal(tekne, "skills", "install", "tide")
@@ -127,6 +128,54 @@ def test_a_bare_name_is_searched_for_and_asked_about_when_two_have_it(tekne, hub
     terminal.answer("Install tide?", "y")
     assert terminal.exit_code() == 0
     assert pins(tekne)["tide"][0] == "clawhub/bo/tide"
+
+
+@pytest.mark.parametrize("status", [404, 409, 422, 451])
+def test_dead_sources_do_not_block_an_install_by_name(tekne, hub, status):
+    dead = {"default_taps": ["gone/tap"], "marketplaces": ["gone/market"], "well_known": [f"{hub.url}/site"]}
+    tekne.configure(skills={"hub": hub.settings | dead})
+    hub.claws["bo", "moon"] = {"SKILL.md": skill_text("moon")}
+    hub.failures |= {"/github_api/repos/gone": [(status, {})], "/skills_sh": [(500, {})], "/site": [(502, {})] * 2}
+    warnings = tekne.run("skills", "install", "moon").stderr
+    assert pins(tekne) == {"moon": ("clawhub/bo/moon", "community")}
+    assert warnings.count("is left out") == 4
+
+
+def test_the_default_sources_answer_without_a_warning(tekne, hub):
+    market = {".claude-plugin/marketplace.json": json.dumps({"plugins": []})}
+    hub.repos |= {each: {} for each in ("openai/skills", "huggingface/skills", "NVIDIA/skills", "garrytan/gstack")}
+    hub.repos["anthropics/skills"] = market | {"skills/pdf/SKILL.md": skill_text("pdf")}
+    defaults = {name: list(getattr(HubSettings(), name)) for name in ("default_taps", "marketplaces")}
+    tekne.configure(skills={"hub": hub.settings | defaults})
+    assert "left out" not in tekne.run("skills", "install", "pdf").stderr
+    assert pins(tekne) == {"pdf": ("anthropics/skills/skills/pdf", "trusted")}
+
+
+def test_clawhubs_rows_from_other_catalogues_keep_their_own_source(tekne, hub):
+    def row(slug, source, reference):
+        return {"slug": slug, "ownerHandle": "ana", "source": source, "install": {"reference": reference}}
+
+    hub.repos["ana/tools"] = {f"{name}/SKILL.md": skill_text(name) for name in ("lint", "lint-css")}
+    hub.skills_sh = ["ana/tools/lint"]
+    hub.mirrored = [
+        row("lint", "skills-sh", "skills-sh:ana/tools/lint"),
+        row("lint-css", "skills-sh", "skills-sh:ana/tools/lint-css"),
+        row("lint-js", "skills-sh", None),
+        row("lint-go", "elsewhere", "ana/lint-go"),
+    ]
+    found = [each["identifier"] for each in tekne.json("skills", "search", "lint")]
+    assert found == ["skills-sh/ana/tools/lint", "skills-sh/ana/tools/lint-css"]
+    tekne.run("skills", "install", "lint")
+    tekne.run("skills", "install", "skills-sh:ana/tools/lint-css")
+    assert sorted(identifier for identifier, _ in pins(tekne).values()) == found
+
+
+def test_githubs_secondary_limit_is_respected_without_its_headers(tekne, hub):
+    message = {"message": "You have exceeded a secondary rate limit."}
+    hub.failures["/github_api"] = [(403, {"X-RateLimit-Remaining": 41}, message)]
+    for _ in range(2):
+        assert "Try again at" in tekne.run("skills", "install", "ana/tools/x", code=1).stderr
+    assert len(hub.seen) == 1
 
 
 def tarred(name, kind, target):

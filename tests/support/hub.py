@@ -34,9 +34,11 @@ class Hub:
         """Files by path, by (owner, slug)."""
         self.suspicious = set()
         self.skills_sh = []
+        self.mirrored = []
+        """Rows from other catalogues that ClawHub's search adds to its own."""
         self.site = {}
         self.failures = {}
-        """By the start of a path, the (status, headers) to answer with, each once."""
+        """By the start of a path, the (status, headers) or (status, headers, body) to answer with, each once."""
         self.seen = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
@@ -86,7 +88,8 @@ class Hub:
         listed = [{"slug": slug, "ownerHandle": owner, "summary": "From ClawHub."} for owner, slug in self.claws]
         route = route.removeprefix("api/v1/")
         if route == "search":
-            return {"results": [each for each in listed if query["q"] in each["slug"]]}
+            rows = [*(each | {"source": "clawhub"} for each in listed), *self.mirrored]
+            return {"results": [each for each in rows if query["q"] in each["slug"]]}
         if route == "skills":  # Short pages, which do not mean the end.
             start = int(query.get("cursor", 0))
             return {"items": listed[start : start + 2], "nextCursor": str(start + 2) if listed[start + 2 :] else None}
@@ -112,7 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
         hub, address, headers = self.server.hub, urlsplit(self.path), {}
         hub.seen.append((self.path, self.headers.get("Authorization")))
         if due := next((left for start, left in hub.failures.items() if left and self.path.startswith(start)), None):
-            (status, headers), body = due.pop(0), "No."
+            status, headers, body = (*due.pop(0), "No.")[:3]
         else:
             try:
                 answer = hub.answer(unquote(address.path), dict(parse_qsl(address.query)))

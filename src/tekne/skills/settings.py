@@ -51,6 +51,5 @@ class HubSettings(Settings, frozen=True):
     )
     marketplaces: Annotated[tuple[str, ...], about("GitHub repositories that hold a Claude marketplace.")] = (
         "anthropics/skills",
-        "aiskillstore/marketplace",
     )
     well_known: Annotated[tuple[str, ...], about("Sites whose well-known skill index is searched.")] = ()

@@ -32,8 +32,8 @@ Question = tuple[str, Callable[[], Awaitable[list[Listing]]]]
 @dataclass(frozen=True)
 class Results:
     listings: list[Listing]
-    is_complete: bool
-    """False when a source did not answer."""
+    unavailable: frozenset[str]
+    """The sources that failed this time. One that is gone for good has no skills, and is not among them."""
     has_more: bool
 
 
@@ -52,7 +52,7 @@ class Catalogue:
             raise TekneError("There is nothing to search for.", "Give a word or two, or browse instead.")
         if re.match("https?://", query):
             found = await well_known.listings(self._web, query)
-            return Results(found[:limit], True, len(found) > limit)
+            return Results(found[:limit], frozenset(), len(found) > limit)
         score = partial(_score, query, set(terms(query)))
 
         async def matching(ask: Callable[[], Awaitable[list[Listing]]]) -> list[Listing]:
@@ -63,21 +63,21 @@ class Catalogue:
             ("skills-sh", partial(skills_sh.search, self._web, self._settings.skills_sh, query, limit)),
             ("clawhub", partial(self._clawhub.search, query, limit)),
         ]
-        found, is_complete = await self._ask(questions, source)
+        found, unavailable = await self._ask(questions, source)
         found.sort(key=lambda listing: (-score(listing), get_args(Trust).index(listing.trust_level)))
-        return Results(found[:limit], is_complete, len(found) > limit)
+        return Results(found[:limit], unavailable, len(found) > limit)
 
     async def browse(self, source: str = "all", page: int = 1, size: int = 20) -> Results:
         if source == "skills-sh":
             raise TekneError("skills.sh can be searched but not listed.", "Search it with a word or two.")
         end = page * size
         popular = ("clawhub", partial(self._clawhub.popular, end + 1))
-        found, is_complete = await self._ask([*self._whole_lists(), popular], source)
-        return Results(found[end - size : end], is_complete, len(found) > end)
+        found, unavailable = await self._ask([*self._whole_lists(), popular], source)
+        return Results(found[end - size : end], unavailable, len(found) > end)
 
     async def fetch(self, identifier: str, cwd: Path) -> Package:
         """Raises `AmbiguousError` with identifiers to choose from when more than one skill is meant."""
-        text = _checked(identifier)
+        text = re.sub(f"^{skills_sh.REFERENCE_PREFIX}", "skills-sh/", _checked(identifier))
         if git.is_git_address(text):
             return await git.fetch(text)
         if text.startswith(well_known.PREFIX):
@@ -130,14 +130,17 @@ class Catalogue:
 
     async def _only_one_named(self, name: str) -> str:
         results = await self.search(name, limit=50)
-        exact = [each.identifier for each in results.listings if slug(each.name) == slug(name)]
+        named = [each for each in results.listings if slug(each.name) == slug(name)]
+        exact = [each.identifier for each in named]
         if not exact:
             close = did_you_mean(name, dict.fromkeys(each.name for each in results.listings))
             raise NotFoundError(f"No source lists a skill named {name}.", f"{close}Try `tekne skills search`.")
         if len(exact) > 1:
             raise AmbiguousError(f"{len(exact)} skills are named {name}.", exact)
-        if not results.is_complete:  # Otherwise an outage would hand the name to whoever else had taken it.
-            raise AmbiguousError(f"A source that did not answer may have a skill named {name} too.", exact)
+        # Anyone can publish any name in a registry, so GitHub's rate limit must not hand them a tap's name.
+        is_strangers = named[0].source in ("clawhub", "skills.sh") and named[0].trust_level == "community"
+        if is_strangers and not results.unavailable.isdisjoint(("official", "github")):
+            raise AmbiguousError(f"GitHub did not answer, and a tap there may have a skill named {name} too.", exact)
         return exact[0]
 
     def _whole_lists(self) -> list[Question]:
@@ -153,23 +156,25 @@ class Catalogue:
     async def _tap_listings(self, tap: str) -> list[Listing]:
         return await self._github.listings(Place.require(tap))
 
-    async def _ask(self, questions: list[Question], source: str) -> tuple[list[Listing], bool]:
+    async def _ask(self, questions: list[Question], source: str) -> tuple[list[Listing], frozenset[str]]:
         if source not in SOURCES:
             raise TekneError(f"There is no source `{source}`.", f"Choose from {', '.join(SOURCES)}.")
-        answers = await asyncio.gather(*(self._answer(*each) for each in questions if source in ("all", each[0])))
+        asked = [each for each in questions if source in ("all", each[0])]
+        answers = await asyncio.gather(*(self._answer(*each) for each in asked))
         if answers and all(answer is None for answer in answers):
             raise TekneError("No source answered.", "The warnings say why.")
         first_seen: dict[tuple[str, str], Listing] = {}
         for listing in (listing for answer in answers for listing in answer or ()):
             first_seen.setdefault(_identity(listing), listing)
-        return list(first_seen.values()), None not in answers
+        failed = (name for (name, _), answer in zip(asked, answers, strict=True) if answer is None)
+        return list(first_seen.values()), frozenset(failed)
 
     async def _answer(self, source: str, ask: Callable[[], Awaitable[list[Listing]]]) -> list[Listing] | None:
         try:
             return await asyncio.wait_for(ask(), SOURCE_SECONDS)
         except (TekneError, TimeoutError) as error:
             self._warn(f"{source} is left out. {str(error) or f'It did not answer in {SOURCE_SECONDS} seconds.'}")
-            return None
+            return [] if isinstance(error, NotFoundError) else None
 
 
 def _checked(text: str) -> str:

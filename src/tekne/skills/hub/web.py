@@ -111,7 +111,7 @@ class Web:
                 return body
             if response.status_code in (404, 410):
                 raise NotFoundError(f"There is nothing at {_shown(url)}.", "Check the spelling.")
-            if (delay := _delay(response)) is None:
+            if (delay := _delay(response, body)) is None:
                 raise StatusError(url, response.status_code, body)
             until = time.time() + min(delay, HOUR)
             replace_file(ban, str(until))
@@ -139,11 +139,13 @@ async def _read(response: httpx2.Response) -> bytes:
     return bytes(body)
 
 
-def _delay(response: httpx2.Response) -> float | None:
+def _delay(response: httpx2.Response, body: bytes) -> float | None:
     """How long a rate limit lasts, in the order that GitHub and ClawHub document; None for other failures."""
     seconds = {name: int(value) for name, value in response.headers.items() if value.isdecimal() and len(value) < 12}
     is_spent = seconds.get("x-ratelimit-remaining") == 0
-    if response.status_code != 429 and not (response.status_code == 403 and (is_spent or "retry-after" in seconds)):
+    # GitHub may tell of a secondary limit in words alone.
+    is_limit = is_spent or "retry-after" in seconds or b"secondary rate limit" in body
+    if response.status_code != 429 and not (response.status_code == 403 and is_limit):
         return None
     reset = seconds["x-ratelimit-reset"] - time.time() if is_spent and "x-ratelimit-reset" in seconds else 60
     return seconds.get("retry-after", seconds.get("ratelimit-reset", reset))

@@ -10,6 +10,7 @@ from tekne.contracts.errors import TekneError
 from tekne.skills.hub import archive
 from tekne.skills.hub.listing import AmbiguousError, Listing
 from tekne.skills.hub.package import Package, RefusedError
+from tekne.skills.hub.sources import skills_sh
 from tekne.skills.hub.sources.github import GitHub, Place
 from tekne.skills.hub.tree import Tree
 from tekne.skills.hub.web import HOUR, StatusError, Web, decoded
@@ -32,8 +33,27 @@ class _Skill(Struct, rename="camel"):
         return Listing(self.slug, self.summary or "", "clawhub", self.identifier)
 
 
+class _Install(Struct):
+    reference: str | None = None
+
+
+class _Hit(_Skill):
+    """Search also covers other catalogues. There, the same owner and slug on ClawHub would be another skill."""
+
+    source: str | None = None
+    install: _Install | None = None
+
+    def in_its_source(self) -> Listing | None:
+        if self.source in (None, "clawhub"):
+            return self.listing
+        reference = (self.install and self.install.reference) or ""
+        if not reference.startswith(skills_sh.REFERENCE_PREFIX):
+            return None
+        return skills_sh.listing(reference.removeprefix(skills_sh.REFERENCE_PREFIX), self.slug, self.summary or "")
+
+
 class _Results(Struct):
-    results: list[_Skill]
+    results: list[_Hit]
 
 
 class _Page(Struct, rename="camel"):
@@ -81,7 +101,7 @@ class ClawHub:
 
     async def search(self, query: str, limit: int) -> list[Listing]:
         found = await self._web.json(self._address("search", q=query, limit=limit), _Results, keep=HOUR)
-        return [skill.listing for skill in found.results]
+        return list(filter(None, (hit.in_its_source() for hit in found.results)))
 
     async def popular(self, count: int) -> list[Listing]:
         found: list[Listing] = []

@@ -26,6 +26,7 @@ from tekne.skills.settings import HubSettings
 OFFICIAL_REPO, OFFICIAL_FOLDER = "NousResearch/hermes-agent", "optional-skills"
 TRUSTED_REPOS = ("openai/skills", "anthropics/skills", "huggingface/skills", "nvidia/skills")
 DESCRIBING_SECONDS = 15
+_NOTHING_THERE = {409: "is empty", 422: "has no such branch, tag or commit", 451: "has been taken down"}
 
 _REPO = r"(?P<repo>[A-Za-z0-9][\w-]*/(?!\.+(?:[/@#]|$))[\w.-]+?)(?:\.git)?"
 _SPELLINGS = (
@@ -177,6 +178,9 @@ class GitHub:
         except StatusError as error:
             if error.status == 401:
                 raise TekneError("GitHub refused your GITHUB_TOKEN.", "Renew it in .env, or remove it.") from None
+            if error.status in _NOTHING_THERE:
+                cause = f"The repository {repo} {_NOTHING_THERE[error.status]}."
+                raise NotFoundError(cause, "Look at its page on GitHub.") from None
             raise
 
     async def _describe(self, tree: Tree, under: str, trust: Trust) -> list[Listing]:

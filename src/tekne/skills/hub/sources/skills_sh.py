@@ -11,6 +11,8 @@ from tekne.skills.hub.sources.github import GitHub, Place
 from tekne.skills.hub.web import HOUR, Web
 
 SHORTEST_QUERY = 2
+REFERENCE_PREFIX = "skills-sh:"
+"""ClawHub names these skills as `skills-sh:owner/repo/skill`."""
 
 
 class _Skill(Struct):
@@ -27,11 +29,14 @@ async def search(web: Web, base: str, query: str, limit: int) -> list[Listing]:
     if len(query) < SHORTEST_QUERY:
         return []
     address = f"{base.rstrip('/')}/api/search?{urlencode({'q': query, 'limit': limit})}"
-    return [
-        Listing(skill.name, f"{skill.installs or 0:,} installs", "skills.sh", f"skills-sh/{skill.id}", place.trust)
-        for skill in (await web.json(address, _Results, keep=HOUR)).skills
-        if (place := Place.parse(skill.id))
-    ]
+    skills = (await web.json(address, _Results, keep=HOUR)).skills
+    return list(filter(None, (listing(each.id, each.name, f"{each.installs or 0:,} installs") for each in skills)))
+
+
+def listing(path: str, name: str, description: str) -> Listing | None:
+    """None for a skill that is not on GitHub."""
+    place = Place.parse(path)
+    return Listing(name, description, "skills.sh", f"skills-sh/{path}", place.trust) if place else None
 
 
 async def fetch(github: GitHub, path: str) -> Package:

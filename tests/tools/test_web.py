@@ -167,14 +167,14 @@ HIT = {"title": "기상청", "url": "https://weather.example/"}
             "/res/v1/web/search",
             {"web": {"results": [HIT | {"description": "<strong>맑음</strong> &amp; 3도"}]}},
             ("X-Subscription-Token", "key-123456"),
-            {"q": QUERY, "count": "1"},
+            {"q": QUERY, "count": "1", "search_lang": "ko"},
         ),
         (
             "EXA_API_KEY=key-123456\nEXA_BASE_URL",
             "/search",
-            {"results": [HIT | {"text": "맑음 &\n3도"}]},
+            {"results": [HIT | {"highlights": ["맑음 &\n3도"]}]},
             ("x-api-key", "key-123456"),
-            {"query": QUERY, "numResults": 1, "contents": {"text": {"maxCharacters": 500}}},
+            {"query": QUERY, "numResults": 1, "contents": {"highlights": {"maxCharacters": 500}}},
         ),
         (
             "SEARXNG_URL",
@@ -204,6 +204,31 @@ def test_the_service_that_is_set_up_is_searched(tekne, site, use, variables, pat
     assert "Out of credit" in refused
 
 
+@pytest.mark.parametrize(
+    ("variables", "page", "words"),
+    [
+        ("SEARXNG_URL", Page("<h1>Forbidden</h1>", status=403), "add `json` to search.formats"),
+        ("SEARXNG_URL", Page({"results": [], "unresponsive_engines": [["brave", "CAPTCHA"]]}), "(brave: CAPTCHA)"),
+        ("SEARXNG_URL", Page({"results": [], "unresponsive_engines": []}), "Nothing was found."),
+        ("SEARXNG_URL", Page({"results": [{"url": None}, HIT], "unresponsive_engines": [["a", "b"]]}), "1. 기상청"),
+        ("TAVILY_API_KEY=key-123456\nTAVILY_BASE_URL", Page({"detail": {}}, status=432), "credit is used up"),
+    ],
+    ids=["json off", "engines blocked", "no match", "no address", "no credit"],
+)
+def test_a_services_own_failures_are_told_from_an_empty_result(tekne, site, use, variables, page, words):
+    write(tekne.home / ".env", f"{variables}={site.url}\n")
+    site.pages["/search"] = page
+    assert words in use(call("web_search", query="weather"))[0]
+
+
+def test_brave_is_told_the_language_and_spared_a_query_that_it_would_refuse(tekne, site, use):
+    write(tekne.home / ".env", f"BRAVE_SEARCH_API_KEY=key-123456\nBRAVE_BASE_URL={site.url}\n")
+    site.pages["/res/v1/web/search"] = Page({"type": "search"})
+    *_, long = use(*(call("web_search", query=each) for each in ("weather", "北京天气", "東京の天気", "a " * 51)))
+    assert [each.query.get("search_lang") for each in site.requests] == [None, "zh-hans", "jp"]
+    assert "at most 50 words" in long
+
+
 def test_without_a_key_the_real_duckduckgo_library_is_used(tmp_path, private, monkeypatch):
     monkeypatch.setattr("ddgs.engines.duckduckgo.Duckduckgo.search_url", f"{private.url}/html/")
     monkeypatch.setattr("os.environ", {})
@@ -213,9 +238,11 @@ def test_without_a_key_the_real_duckduckgo_library_is_used(tmp_path, private, mo
     )
     assert asyncio.run(search(config, QUERY, 5)) == "1. 기상청\nhttps://weather.example/\n맑음"
     assert parse_qs(private.requests[0].body.decode())["q"] == [QUERY]
-    private.pages["/html/"] = Page("Are you a robot?", status=202)
-    with pytest.raises(TekneError, match="limits a caller"):
-        asyncio.run(search(config, QUERY, 5))
+    challenge = '<div class="anomaly-modal__body"><p>Select all squares with a duck.</p></div>'
+    for status in (200, 202):
+        private.pages["/html/"] = Page(challenge, status=status)
+        with pytest.raises(TekneError, match=r"blocks this machine.*tekne config set.*TAVILY_API_KEY.*SEARXNG_URL"):
+            asyncio.run(search(config, QUERY, 5))
 
 
 def test_a_toolset_that_lacks_something_says_what(tekne, model):

@@ -32,6 +32,12 @@ class Download:
     data: bytes
 
 
+class ServiceError(TekneError):
+    def __init__(self, cause: str, fix: str, status: int) -> None:
+        super().__init__(cause, fix)
+        self.status = status
+
+
 async def download(address: str, reach: Reach) -> Download:
     """Fetch an address that a model or a page chose. Each step of a redirect is checked anew."""
     url = web_address(address)
@@ -74,8 +80,9 @@ async def ask_service(name: str, method: str, url: str, seconds: float, **reques
     words = one_line(body[:2000].decode(errors="replace"), 300)
     cause = f"{name} answered HTTP {response.status_code}{'' if words[:1] in '<' else f': {words}'}."
     if response.status_code == 429 or response.is_server_error:
-        raise TekneError(cause, "Try again in a while.")
-    raise TekneError(cause, "Mend the request, or ask the user to check the service's key and address.")
+        raise ServiceError(cause, "Try again in a while.", response.status_code)
+    fix = "Mend the request, or ask the user to check the service's key and address."
+    raise ServiceError(cause, fix, response.status_code)
 
 
 def decoded(name: str, body: bytes, kind: type[T]) -> T:

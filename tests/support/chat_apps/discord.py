@@ -19,6 +19,7 @@ class Discord(StandIn):
         self.history = []
         self.channels = {}
         self.socket = None
+        self.sessions_left = 1000
         self._snowflake = 0
         super().__init__()
 
@@ -100,6 +101,7 @@ class Discord(StandIn):
 
     async def _identify(self, socket, url):
         self.socket = socket
+        self.sessions_left -= 1
         ready = {"user": _person(BOT), "guilds": [{"id": GUILD, "unavailable": True}], "session_id": "1"}
         await self.deliver({"t": "READY", "d": ready | {"resume_gateway_url": url}})
         await self.deliver({"t": "GUILD_CREATE", "d": {"id": GUILD, "name": "Guild", "unavailable": False}})
@@ -120,9 +122,9 @@ class Discord(StandIn):
                 details = {"id": str(BOT), "name": "Tekne", "description": "", "icon": None, "verify_key": ""}
                 return _json(details | {"bot_public": False, "bot_require_code_grant": False, "owner": _person(1)})
             case "GET", "gateway", "bot":
-                return _json(
-                    {"url": f"{self.url.replace('http', 'ws')}/socket", "shards": 1, "session_start_limit": {}}
-                )
+                url = f"{self.url.replace('http', 'ws')}/socket"
+                limit = {"total": 1000, "remaining": self.sessions_left, "reset_after": 570_000, "max_concurrency": 1}
+                return _json({"url": url, "shards": 1, "session_start_limit": limit})
             case "GET", "guilds", _, "members", user:
                 return _json(_member(int(user)))
             case "GET", "channels", channel:

@@ -21,6 +21,7 @@ class Slack(StandIn):
         self.history = []
         self.socket = None
         self.unacknowledged = set()
+        self.file_info = {}
         self._stamp = 0
         super().__init__()
 
@@ -114,6 +115,9 @@ class Slack(StandIn):
                 found = [each for each in self.history if (each["channel"], each.get("thread_ts")) == where]
                 found = [each for each in reversed(found) if span[0] < each["ts"] < span[1]]
                 return _ok(messages=[{key: each[key] for key in each.keys() - {"channel"}} for each in found])
+            case "files.info":
+                file = self.file_info.get(given["file"])
+                return _ok(file=file) if file else _error("file_not_found")
             case "reactions.add":
                 self.typing += 1
             case "chat.update":
@@ -135,6 +139,10 @@ class Slack(StandIn):
         match self.next_trouble():
             case "throttle":
                 return _error("ratelimited", status=429, headers={"Retry-After": "1"})
+            case "long throttle":
+                return _error("ratelimited", status=429, headers={"Retry-After": "3"})
+            case "too many posts":
+                return _error("rate_limited")
             case "outage":
                 return web.Response(status=503, text="<html>Unavailable</html>")
             case "refuse":

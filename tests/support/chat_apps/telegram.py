@@ -25,6 +25,8 @@ class Telegram(StandIn):
         """Those that no offset has confirmed."""
         self.is_hanging = False
         self.menu = []
+        self.migrated = {}
+        """The new id of each group that has become a supergroup."""
         self._arrival = asyncio.Event()
         super().__init__()
 
@@ -106,6 +108,9 @@ class Telegram(StandIn):
                 return _error(502, "Bad Gateway")
             case "refuse":
                 return _error(403, "Forbidden: bot was blocked by the user")
+        if new_id := self.migrated.get(form["chat_id"]):
+            words = "Bad Request: group chat was upgraded to a supergroup chat"
+            return _error(400, words, parameters={"migrate_to_chat_id": new_id})
         text = shown = form.get("text", "")
         if form.get("parse_mode") == "HTML":
             try:

@@ -14,10 +14,12 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from tekne.contracts.errors import TekneError
+from tekne.contracts.text import counted
 from tekne.gateway.jobs import Address, Button, File
 from tekne.gateway.platforms.base import MAX_MISSED, Heard, Platform, RefusedError, RemoteFile, thumb
 
 _INTENTS = discord.Intents(guilds=True, messages=True, message_content=True, reactions=True)
+_SPARE_SESSIONS = 20
 
 
 class _Client(discord.Client):
@@ -55,7 +57,7 @@ class Discord(Platform):
                 await client.login(self.config.variable("DISCORD_BOT_TOKEN"))
             except discord.LoginFailure:
                 raise TekneError("Discord rejected the token.", "Check DISCORD_BOT_TOKEN in .env.") from None
-            DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL((await client.http.get_bot_gateway())[1])
+            DiscordWebSocket.DEFAULT_GATEWAY = await self._gateway_url()
             async with asyncio.TaskGroup() as group:
                 working = group.create_task(self._work_in_order())
                 await self._connect()
@@ -89,6 +91,15 @@ class Discord(Platform):
         if not (number := address.thread or address.chat).isdecimal():
             raise RefusedError(f"{number} is not a channel's id, which is a number.")
         return self._client.get_partial_messageable(int(number))
+
+    async def _gateway_url(self) -> yarl.URL:
+        """Discord resets the token of a bot that starts 1,000 sessions in a day, as a retry each minute would."""
+        _, url, sessions = await self._client.http.get_bot_gateway()
+        if sessions["remaining"] <= _SPARE_SESSIONS:
+            wait = counted(sessions["reset_after"] // 60_000 + 1, "minute")
+            cause = "The bot has nearly used up today's connections, after which Discord would reset its token."
+            raise TekneError(cause, f"Tekne connects again in {wait}. The log says why earlier connections ended.")
+        return yarl.URL(url)
 
     async def _connect(self) -> None:
         try:
@@ -138,6 +149,7 @@ class Discord(Platform):
         resolved = message.reference.resolved if message.reference else None
         replied = resolved if isinstance(resolved, discord.Message) else None
         forwarded = message.message_snapshots
+        attachments = [*message.attachments, *(file for each in forwarded for file in each.attachments)]
         is_addressed = bool(mentions or (replied and replied.author.id == me.id))
         if guild and is_addressed and not isinstance(author, discord.Member):
             with suppress(discord.NotFound):  # History does not tell the author's roles.
@@ -152,7 +164,7 @@ class Discord(Platform):
             in_group=guild is not None,
             is_addressed=is_addressed,
             roles=_roles(author),
-            files=[RemoteFile(each.filename, each.size, each.read) for each in message.attachments],
+            files=[RemoteFile(each.filename, each.size, each.read) for each in attachments],
             quoted=replied.content if replied and replied.author.id in (me.id, author.id) else "",
             is_forwarded=bool(forwarded),
         )

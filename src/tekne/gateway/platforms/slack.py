@@ -30,13 +30,14 @@ from tekne.gateway.platforms.base import (
     Platform,
     RefusedError,
     RemoteFile,
+    ThrottledError,
     downloaded,
 )
 
 _MRKDWN = Dialect(escape=partial(html.escape, quote=False), link="<{url}|{label}>")
 _THUMBS = {"+1": True, "thumbsup": True, "-1": False, "thumbsdown": False}
 _BAD_TOKEN = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
-_PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_PASSING = ("ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 
 Event = dict[str, Any]
 
@@ -115,6 +116,9 @@ class Slack(Platform):
         await self._web.chat_update(channel=channel, ts=stamp, text=text)
 
     def classify(self, failure: Exception) -> Exception:
+        response = failure.response if isinstance(failure, SlackApiError) else None
+        if isinstance(response, AsyncSlackResponse) and (wait := response.headers.get("Retry-After", "")).isdecimal():
+            return ThrottledError(int(wait))  # The library waits only once.
         code = _code(failure)
         return RefusedError(code) if code and code not in (*_PASSING, *_BAD_TOKEN) else failure
 
@@ -123,6 +127,8 @@ class Slack(Platform):
         app = AsyncApp(client=self._web, process_before_response=True, request_verification_enabled=False)
         app.event("message")(self._on_message)
         app.event("reaction_added")(self._on_reaction)
+        # Slack resends what no listener takes, and an app that was made for Hermes subscribes to more events.
+        app.event(re.compile(""))(_ignore)
         app.action(re.compile("^/"))(self._on_press)
         handler = _InOrder(app, self.config.variable("SLACK_APP_TOKEN").strip(), ping_interval=min(10, self.pulse))
         handler.turn, socket = asyncio.Lock(), handler.client
@@ -164,22 +170,25 @@ class Slack(Platform):
             return
         text, mentions = re.subn(rf"<@{self._me}(\|[^>]*)?>", "", event.get("text", ""))
         in_group = _is_group(event["channel"])
+        forwarded = [each for each in event.get("attachments", ()) if each.get("is_share")]
+        files = [file for each in (event, *forwarded) for file in each.get("files", ())]
         heard = Heard(
             # In a channel, the reply to a message that is in no thread begins one.
             Address("slack", event["channel"], event.get("thread_ts") or (event["ts"] if in_group else "")),
             event["ts"],
             event["user"],
             await self._name_of(event["user"]),
-            _plain(text),
+            _plain("\n".join([text, *(each.get("text", "") for each in forwarded)])),
             float(event["ts"]),
             in_group=in_group,
             is_addressed=bool(mentions) or event.get("parent_user_id") == self._me,
             files=[
-                RemoteFile(each.get("name") or "file", each.get("size", 0), partial(self._download, url))
-                for each in event.get("files", ())
+                RemoteFile(each.get("name") or "file", each.get("size", 0), partial(self._download, each))
+                for each in [await self._described(file) for file in files]
                 # The download carries the bot's token, which must not go to Google Drive or the like.
-                if (url := each.get("url_private_download")) and not each.get("is_external")
+                if not each.get("is_external") and each.keys() & {"url_private_download", "file_access"}
             ],
+            is_forwarded=bool(forwarded),
         )
         await self.listener.message(heard)
 
@@ -204,10 +213,23 @@ class Slack(Platform):
                 self._names[user] = (await self._web.users_info(user=user))["user"].get("real_name", "")
         return self._names[user]
 
-    async def _download(self, url: str) -> bytes:
+    async def _described(self, file: Event) -> Event:
+        """In a channel that is shared with another workspace, an event gives only the file's id."""
+        if file.get("file_access") == "check_file_info":
+            with suppress(SlackApiError):  # The download then fails, which the sender is told.
+                return dict((await self._web.files_info(file=file["id"]))["file"])
+        return file
+
+    async def _download(self, file: Event) -> bytes:
+        if not (url := file.get("url_private_download")):
+            raise RefusedError(f"Slack gives no URL for it ({file['file_access']})")
         headers = {"Authorization": f"Bearer {self._web.token}"}
         async with self._http.get(url, headers=headers, raise_for_status=True) as response:
             return await downloaded(response.content.iter_any())
+
+
+async def _ignore() -> None:
+    """Bolt acknowledges an event once any listener has run."""
 
 
 def _is_group(channel: str) -> bool:

@@ -4,7 +4,7 @@ import html
 import re
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -85,19 +85,19 @@ class Telegram(Platform):
     async def send(self, address: Address, text: str, buttons: Sequence[Button] = ()) -> str:
         row = [InlineKeyboardButton(each.label, callback_data=each.command) for each in buttons]
         markup = InlineKeyboardMarkup([row]) if row else None
-        send = partial(self._bot.send_message, reply_markup=markup, link_preview_options=_NO_PREVIEW, **_to(address))
+        send = partial(self._bot.send_message, reply_markup=markup, link_preview_options=_NO_PREVIEW)
         try:
-            return _id_of(await send(text=text, parse_mode="HTML"))
+            return await _post(send, address, text=text, parse_mode="HTML")
         except error.BadRequest as refusal:
             if "entities" not in refusal.message:
                 raise
-            return _id_of(await send(text=html.unescape(re.sub("<[^>]*>", "", text))))
+            return await _post(send, address, text=html.unescape(re.sub("<[^>]*>", "", text)))
 
     async def send_file(self, address: Address, file: File) -> str:
         if PurePath(file.name).suffix.lower() in (".png", ".jpg", ".jpeg"):
             with suppress(error.BadRequest):  # Too large or too narrow for a photo.
-                return _id_of(await self._bot.send_photo(photo=file.data, filename=file.name, **_to(address)))
-        return _id_of(await self._bot.send_document(document=file.data, filename=file.name, **_to(address)))
+                return await _post(self._bot.send_photo, address, photo=file.data, filename=file.name)
+        return await _post(self._bot.send_document, address, document=file.data, filename=file.name)
 
     async def show_typing(self, address: Address, message_id: str) -> None:
         await self._bot.send_chat_action(action="typing", **_to(address))
@@ -133,10 +133,7 @@ class Telegram(Platform):
     async def _on_message(self, message: Message) -> None:
         if not (sender := message.from_user) or sender.is_bot:
             return
-        text = message.text or message.caption or (message.sticker and message.sticker.emoji) or ""
-        if place := message.location:
-            text = f"My location: {place.latitude}, {place.longitude}"
-        text, mentions = re.subn(rf"@{self._bot.username}\b", "", text, flags=re.IGNORECASE)
+        text, mentions = re.subn(rf"@{self._bot.username}\b", "", _text_of(message), flags=re.IGNORECASE)
         if re.match(r"/\w+@\w", text):
             return  # A command for another bot.
         # In a forum, every message is a reply to the one that opened its topic.
@@ -153,7 +150,7 @@ class Telegram(Platform):
             in_group=message.chat.type != "private",
             is_addressed=bool(mentions) or author == self._bot.id or text.startswith("/"),
             files=self._files_of(message),
-            quoted=(replied.text or "") if replied and is_quotable else "",
+            quoted=(message.quote.text if message.quote else _text_of(replied)) if replied and is_quotable else "",
             is_forwarded=message.forward_origin is not None,
         )
         await self.listener.message(heard)
@@ -204,5 +201,26 @@ def _to(address: Address) -> dict[str, Any]:
     return {"chat_id": address.chat, "message_thread_id": address.thread or None}
 
 
-def _id_of(message: Message) -> str:
-    return f"{message.chat_id}/{message.message_id}"
+async def _post(send: Callable[..., Awaitable[Message]], address: Address, **content: Any) -> str:
+    """A group gets a new id when it becomes a supergroup, while jobs and the home channel keep the old one."""
+    try:
+        sent = await send(**_to(address), **content)
+    except error.ChatMigrated as moved:
+        sent = await send(chat_id=moved.new_chat_id, **content)
+    return f"{sent.chat_id}/{sent.message_id}"
+
+
+def _text_of(message: Message) -> str:
+    if venue := message.venue:  # It comes with a `location`, which is not the sender's.
+        return f"Place: {venue.title}, {venue.address} ({venue.location.latitude}, {venue.location.longitude})"
+    if place := message.location:
+        return f"My location: {place.latitude}, {place.longitude}"
+    if contact := message.contact:
+        return " ".join(filter(None, ("Contact:", contact.first_name, contact.last_name, contact.phone_number)))
+    text = message.text or message.caption or (message.sticker and message.sticker.emoji) or ""
+    # A link's URL is not in the text, and its position counts UTF-16 units.
+    units = text.encode("utf-16-le", "surrogatepass")
+    links = [(each.offset + each.length, each.url) for each in message.entities or message.caption_entities if each.url]
+    for end, url in sorted(links, reverse=True):
+        units = units[: 2 * end] + f" ({url})".encode("utf-16-le", "surrogatepass") + units[2 * end :]
+    return units.decode("utf-16-le", "replace")

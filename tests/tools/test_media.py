@@ -95,9 +95,9 @@ def test_speech_needs_no_key_with_the_real_edge_library(tmp_path, monkeypatch):
         async with TestServer(app) as server:
             monkeypatch.setattr("edge_tts.communicate.WSS_URL", f"ws://127.0.0.1:{server.port}/?a=b")
             monkeypatch.setenv("no_proxy", "*")
-            return await speak(Config.parse(Home(tmp_path), ""), "3 < 4 입니다")
+            return await speak(Config.parse(Home(tmp_path), ""), None, "3 < 4 입니다")
 
-    assert asyncio.run(spoken()) == b"onetwo"
+    assert asyncio.run(spoken()).mp3 == b"onetwo"
     assert re.search(r"ko-KR, SunHiNeural.*3 &lt; 4 입니다", heard[1])
 
 

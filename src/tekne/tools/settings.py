@@ -7,6 +7,8 @@ from msgspec import Meta, Struct, field
 from tekne.config.loading import Settings
 from tekne.contracts.tools import about
 
+Dollars = Annotated[float, Meta(ge=0)]
+
 
 class ToolsetSettings(Settings, frozen=True):
     section = ""
@@ -66,6 +68,7 @@ class ImageSettings(Settings, frozen=True):
     model: Annotated[str, about("Instead of the provider's default.")] = ""
     base_url: Annotated[str, about("Another server with that provider's API, by default OpenAI's.")] = ""
     api_key: Annotated[str, about("The key for `base_url`.")] = ""
+    price: Annotated[Dollars | None, about("USD for one image, where Tekne does not know the price.")] = None
 
 
 class EdgeVoice(Struct, frozen=True):
@@ -75,10 +78,11 @@ class EdgeVoice(Struct, frozen=True):
 
 
 class OpenAIVoice(Struct, frozen=True):
-    model: Annotated[str, about("The speech model.")] = "gpt-4o-mini-tts"
+    model: Annotated[str, about("Unset: `gpt-realtime-2.1-mini` at OpenAI, `gpt-4o-mini-tts` at `base_url`.")] = ""
     voice: Annotated[str, about("One of its voices.")] = "alloy"
     base_url: Annotated[str, about("Another server with OpenAI's speech API.")] = ""
     api_key: Annotated[str, about("The key for `base_url`.")] = ""
+    price: Annotated[Dollars | None, about("USD per million characters, where Tekne does not know the price.")] = None
 
 
 class SpeechSettings(Settings, frozen=True):

@@ -4,19 +4,22 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from importlib.util import find_spec
 
+import msgspec
+
 from tekne.app.core import App
 from tekne.app.models import open_model
 from tekne.app.scope import Scope
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import MissingExtraError, TekneError
-from tekne.contracts.events import ignore
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.events import TurnEnded, ignore
+from tekne.contracts.faculty import Faculty, Turn
 from tekne.contracts.messages import Image, Message
 from tekne.contracts.models import Prompt
 from tekne.contracts.tools import Tool
 from tekne.safety.file_policy import FilePolicy
 from tekne.tools.browser.program import find_browser
 from tekne.tools.browser.tools import Browser
+from tekne.tools.media.meter import MediaMeter
 from tekne.tools.media.services import picture_service, speech_service
 from tekne.tools.media.tools import Media
 from tekne.tools.settings import BrowserSettings
@@ -28,11 +31,15 @@ class WebAndMedia(Faculty):
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._browser = Browser(scope.app.config, scope.limit.most_bytes, self._look)
+        self._meter = MediaMeter(scope.app.config, scope.app.ledger, scope.transcript.id, scope.emit)
 
     def tools(self) -> Sequence[Tool]:
         app, workspace = self._scope.app, self._scope.workspace
-        media = Media(app.config, workspace.shell, FilePolicy(app.home, workspace.approvals), self._look)
+        media = Media(app.config, workspace.shell, FilePolicy(app.home, workspace.approvals), self._meter, self._look)
         return [*Web(app.config, self._scope.limit).tools(), *self._browser.tools(), *media.tools()]
+
+    async def conclude(self, turn: Turn) -> TurnEnded:
+        return msgspec.structs.replace(turn.result, usage=turn.result.usage + self._meter.take_spent())
 
     async def aclose(self) -> None:
         await self._browser.aclose()

@@ -9,13 +9,14 @@ from tekne.config.images import as_image
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
+from tekne.tools.media.meter import MediaMeter
+from tekne.tools.media.prices import Tokens, priced
 from tekne.tools.media.services import picture_service
-from tekne.tools.settings import ImageSettings, ReachSettings
+from tekne.tools.settings import ReachSettings
 from tekne.tools.web.fetch import ask_service, decoded, download
 from tekne.tools.web.reach import Reach
 
 PAINT_SECONDS = 300
-_MODELS = {"fal": "fal-ai/flux-2/klein/9b", "openai": "gpt-image-2.6-flare"}
 _SIZES = {
     "fal": {"landscape": "landscape_16_9", "square": "square_hd", "portrait": "portrait_16_9"},
     "openai": {"landscape": "1536x1024", "square": "1024x1024", "portrait": "1024x1536"},
@@ -30,12 +31,13 @@ class _Made(Struct):
 class _Answer(Struct):
     data: list[_Made] = []
     images: list[_Made] = []
+    usage: Tokens | None = None
 
 
-async def paint(config: Config, prompt: str, shape: str, source: Image | None) -> Image:
+async def paint(config: Config, meter: MediaMeter, prompt: str, shape: str, source: Image | None) -> Image:
     service = picture_service(config)
     name = service.name
-    model, size = config.read(ImageSettings).model or _MODELS[name], _SIZES[name][shape]
+    model, size = service.model, _SIZES[name][shape]
     fields = {"model": model, "prompt": prompt, "size": size}
     request: dict[str, Any]
     if name == "fal" and source:
@@ -48,9 +50,11 @@ async def paint(config: Config, prompt: str, shape: str, source: Image | None) -
     else:
         path, request = "images/generations", {"json": fields}
     url = f"{service.base_url}/{path}"
+    meter.require_budget()
     answer = decoded(
         name, await ask_service(name, "POST", url, PAINT_SECONDS, headers=service.headers, **request), _Answer
     )
+    meter.record("image_gen", service, priced(service, answer.usage, 1))
     made = next(iter(answer.data or answer.images), _Made())
     if made.url and not made.b64_json:
         return await picture_at(config, made.url)

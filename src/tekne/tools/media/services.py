@@ -1,14 +1,18 @@
 """Choosing the services that make pictures and speech."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 
 from tekne.config.loading import VARIABLE, Config
 from tekne.contracts.errors import MissingExtraError, TekneError
-from tekne.tools.settings import ImageSettings, SpeechSettings
+from tekne.tools.settings import ImageSettings, OpenAIVoice, SpeechSettings
 
 # Each provider's key variable and address.
 _HOSTED = {"fal": ("FAL_KEY", "https://fal.run"), "openai": ("OPENAI_API_KEY", "https://api.openai.com/v1")}
+_PICTURE_MODELS = {"fal": "fal-ai/flux-2/klein/9b", "openai": "gpt-image-2.6-flare"}
+_SPEECH_MODEL, _REALTIME_MODEL = "gpt-4o-mini-tts", "gpt-realtime-2.1-mini"
+# OpenAI shuts these down on 2027-01-06. Other servers with its Speech API still go by their names.
+_RETIRED_SPEECH_MODELS = ("tts-1", _SPEECH_MODEL)
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,17 @@ class Service:
     name: str
     base_url: str = ""
     key: str = field(default="", repr=False)
+    model: str = ""
+    price: float | None = None
+    """The user's own figure."""
+
+    @property
+    def is_vendors(self) -> bool:
+        return self.name in _HOSTED and self.base_url == _HOSTED[self.name][1]
+
+    @property
+    def is_realtime(self) -> bool:
+        return self.model.startswith("gpt-realtime")
 
     @property
     def headers(self) -> dict[str, str]:
@@ -32,7 +47,8 @@ def picture_service(config: Config) -> Service:
         raise TekneError("Making pictures needs a key.", fix)
     if name not in _HOSTED:
         raise TekneError(f"Tekne cannot make pictures with {name}.", "Set image_gen.provider to fal or openai.")
-    return _service(config, name, settings.base_url, settings.api_key)
+    service = _service(config, name, settings.base_url, settings.api_key)
+    return replace(service, model=settings.model or _PICTURE_MODELS[name], price=settings.price)
 
 
 def speech_service(config: Config) -> Service:
@@ -40,12 +56,22 @@ def speech_service(config: Config) -> Service:
     settings = config.read(SpeechSettings)
     name = settings.provider.strip().lower()
     if name == "openai":
-        return _service(config, name, settings.openai.base_url, settings.openai.api_key)
+        return _openai_speech(config, settings.openai)
     if name != "edge":
         raise TekneError(f"Tekne cannot speak with {name}.", "Set tts.provider to edge or openai.")
     if not find_spec("edge_tts"):
         raise MissingExtraError("Speech", "speech")
     return Service(name)
+
+
+def _openai_speech(config: Config, settings: OpenAIVoice) -> Service:
+    service = _service(config, "openai", settings.base_url, settings.api_key)
+    model = settings.model or _SPEECH_MODEL
+    is_retired = service.is_vendors and model.startswith(_RETIRED_SPEECH_MODELS)
+    service = replace(service, model=_REALTIME_MODEL if is_retired else model, price=settings.price)
+    if service.is_realtime and not (find_spec("aiohttp") and find_spec("lameenc")):
+        raise MissingExtraError("Speech from OpenAI", "speech")
+    return service
 
 
 def _service(config: Config, name: str, base_url: str, key: str) -> Service:

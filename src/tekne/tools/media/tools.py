@@ -12,6 +12,7 @@ from tekne.contracts.messages import Image
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 from tekne.execution.shell import Shell
 from tekne.safety.file_policy import FilePolicy
+from tekne.tools.media.meter import MediaMeter
 
 MAX_CHARACTERS = 4096
 
@@ -23,6 +24,7 @@ class Media:
     config: Config
     shell: Shell
     policy: FilePolicy
+    meter: MediaMeter
     look: Callable[[Image, str], Awaitable[str]]
     """Puts a question about a picture to a model that can see."""
 
@@ -47,21 +49,23 @@ class Media:
         from tekne.tools.media.pictures import paint
 
         source = await self._picture(image_url) if image_url else None
-        image = await paint(self.config, _checked(prompt), aspect_ratio, source)
+        image = await paint(self.config, self.meter, _checked(prompt), aspect_ratio, source)
         return f"MEDIA:{save_media(self.config.home.cache / 'media', image.data, image.media_type)}"
 
     async def text_to_speech(self, text: str, output_path: Annotated[str, about("An .mp3 file")] = "") -> str:
         """Read text aloud into an audio file, for a voice message."""
         from tekne.tools.media.speech import speak
 
-        if not output_path:
-            sound = await speak(self.config, _checked(text))
-            return f"MEDIA:{save_media(self.config.home.cache / 'media', sound, 'audio/mpeg')}"
-        if (target := self.shell.resolve(output_path)).suffix.lower() != ".mp3":
-            raise TekneError("The sound is an MP3.", "Give a path that ends in .mp3, or none.")
-        await self.policy.require(writing=[target])
-        await self.shell.disk.write(target, await speak(self.config, _checked(text)))
-        return f"MEDIA:{target}"
+        target = self.shell.resolve(output_path) if output_path else None
+        if target:
+            if target.suffix.lower() != ".mp3":
+                raise TekneError("The sound is an MP3.", "Give a path that ends in .mp3, or none.")
+            await self.policy.require(writing=[target])
+        speech = await speak(self.config, self.meter, _checked(text))
+        if target:
+            await self.shell.disk.write(target, speech.mp3)
+        saved = f"MEDIA:{target or save_media(self.config.home.cache / 'media', speech.mp3, 'audio/mpeg')}"
+        return f"{saved}\nThe voice changed the words, and said: {speech.reworded}" if speech.reworded else saved
 
     async def _picture(self, source: str) -> Image:
         from tekne.tools.media.pictures import picture_at

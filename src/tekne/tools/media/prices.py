@@ -1,0 +1,54 @@
+"""What a picture or a piece of speech cost: by the user's own price, else by the vendor's."""
+
+from msgspec import Struct, field
+
+from tekne.contracts.messages import Usage
+from tekne.tools.media.services import Service
+
+# fal reports no usage. It charges by the megapixel, and each size that Tekne asks for is about one.
+_PER_PICTURE = {"fal-ai/flux-2/klein/9b": 0.006}
+
+
+class _Details(Struct):
+    image_tokens: int | None = None
+    audio_tokens: int | None = None
+
+
+class Tokens(Struct):
+    """OpenAI's `usage`. Its Images and Realtime APIs spell the details differently."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    images_input: _Details | None = field(default=None, name="input_tokens_details")
+    realtime_output: _Details | None = field(default=None, name="output_token_details")
+
+
+def priced(service: Service, tokens: Tokens | None, units: float) -> Usage:
+    """`units` are those of the user's price: pictures, or millions of characters."""
+    if service.price is not None:
+        cost: float | None = service.price * units
+    elif not service.is_vendors:
+        cost = None
+    else:
+        cost = _from_table(service.model, tokens) if tokens else _PER_PICTURE.get(service.model)
+    tokens = tokens or Tokens()
+    return Usage(tokens.input_tokens, 0, tokens.output_tokens, cost and round(cost, 10))
+
+
+def _from_table(model: str, tokens: Tokens) -> float | None:
+    import genai_prices
+
+    # Until the table has GPT Image 2.6, its tokens are counted at the rates of 2.5.
+    for name in (model, model.replace("gpt-image-2.6", "gpt-image-2.5")):
+        try:
+            counted = genai_prices.Usage(
+                input_tokens=tokens.input_tokens,
+                output_tokens=tokens.output_tokens,
+                input_image_tokens=(tokens.images_input or _Details()).image_tokens,
+                output_audio_tokens=(tokens.realtime_output or _Details()).audio_tokens,
+                output_image_tokens=tokens.output_tokens if "image" in model else None,
+            )
+            return float(genai_prices.calc_price(counted, name, provider_id="openai").total_price)
+        except (LookupError, ValueError):
+            continue
+    return None

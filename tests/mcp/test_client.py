@@ -53,7 +53,7 @@ def test_tools_are_found_called_and_shaped(tekne, model, use):
 def test_a_model_that_takes_no_pictures_goes_on_without_them(tekne, model):
     tekne.configure(mcp_servers={"odd": awkward()})
     model.script(ask("picture"), Refuse(400, "unknown variant `image_url`, expected `text`"), ask("pid"), "Done.")
-    assert "refused a tool's picture" in tekne.ask("Go.").stderr
+    assert "refused an image" in tekne.ask("Go.").stderr
     assert ["base64" in request.text for request in model.requests] == [False, True, False, False]
     assert "[image/png, saved as" in model.requests[-1].text
 

@@ -128,11 +128,13 @@ def framed(events, stream):
 class Vendor:
     """Answers model calls from `steps`, each a text, `Call`, `Say`, `Refuse`, `Fault` or a tuple of raw events.
 
+    A step may also be a function of the request's body that returns one. `otherwise` follows the last.
     `routes` maps other paths to JSON, or to a function of the request that returns a status and JSON.
     """
 
     def __init__(self):
         self.steps = deque()
+        self.otherwise = "Done."
         self.routes = {}
         self.calls = []
         self.closed = threading.Event()
@@ -165,7 +167,8 @@ class _Handler(BaseHTTPRequestHandler):
             answer = vendor.routes.get(path, lambda _: (404, {"error": "no such route"}))
             return self._json(*(answer(received) if callable(answer) else (200, answer)))
         vendor.calls.append(received)
-        step = vendor.steps.popleft() if vendor.steps else "Done."
+        step = vendor.steps.popleft() if vendor.steps else vendor.otherwise
+        step = step(received.body) if callable(step) else step
         if isinstance(step, Refuse):
             return self._json(step.status, {"error": {"message": step.message}}, step.headers)
         step = Say(step) if isinstance(step, str) else Say(calls=[step]) if isinstance(step, Call) else step

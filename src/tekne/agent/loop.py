@@ -13,7 +13,7 @@ from tekne.agent.window import Window
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, Event, Notice, Retracted, StopReason, TextDelta
 from tekne.contracts.messages import ToolCall, Usage
-from tekne.contracts.models import ContextTooLongError, Model, Prompt, Reply
+from tekne.contracts.models import ContextTooLongError, Model, Prompt, Reply, RequestRejectedError
 from tekne.contracts.text import counted
 from tekne.contracts.tools import ToolRunner
 
@@ -71,7 +71,7 @@ class Loop:
     async def _ask(self, system: str) -> Reply:
         reply = await self._complete(system)
         self.unfinished.clear()
-        self.usage += reply.usage
+        self.usage += reply.usage + reply.discarded
         if reply.message.content.strip() or reply.message.tool_calls:
             self.history.append(reply.message)
             self.reply = reply.message.content.strip()
@@ -97,6 +97,10 @@ class Loop:
                 halvings += 1
                 if halvings > MAX_HALVINGS or not await self.window.halve(self.emit):
                     raise
+            except RequestRejectedError:
+                if smaller := await self.window.try_smaller(prompt(), self._listen):
+                    return smaller
+                raise
             else:
                 self.window.measure(reply.usage)
                 return reply

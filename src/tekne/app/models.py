@@ -9,7 +9,7 @@ from tekne.app.options import Options
 from tekne.contracts.models import Model
 from tekne.models.choice import choose_endpoint
 from tekne.models.client import Client
-from tekne.models.endpoint import Endpoint
+from tekne.models.endpoint import Endpoint, for_session
 from tekne.models.metered import Metered
 from tekne.models.persistent import Persistent
 from tekne.models.providers import LOCAL
@@ -27,8 +27,11 @@ async def open_model(app: App, options: Options, session_id: str, purpose: str =
         effort = options.reasoning_effort or endpoint.reasoning_effort
         if not task:
             effort = effort or calls.reasoning_effort
-        model = await connect(app, replace(endpoint, reasoning_effort=effort_named(effort)))
-        return Metered(model, app.ledger, session_id, purpose, cap)
+        model = await connect(app, replace(for_session(endpoint, session_id), reasoning_effort=effort_named(effort)))
+        counted = Metered(model, app.ledger, session_id, purpose, cap)
+        if isinstance(model, Client):
+            model.on_broken_off = counted.record_broken_off
+        return counted
 
     async def fallback(entry: Entry) -> Model:
         return await metered(endpoint_for(config, entry, options.provider))
@@ -38,7 +41,8 @@ async def open_model(app: App, options: Options, session_id: str, purpose: str =
     else:
         endpoint = choose_endpoint(config, options.model, options.provider)
     fallbacks = [partial(fallback, entry) for entry in fallback_entries(config)]
-    return MaybeSightless(Forgiving(Persistent(await metered(endpoint), fallbacks, calls)))
+    model = Forgiving(Persistent(await metered(endpoint), fallbacks, calls))
+    return MaybeSightless(model, needs_images=purpose == "vision")
 
 
 async def connect(app: App, endpoint: Endpoint) -> Model:

@@ -41,7 +41,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
     untrusted: bool = False
     """It holds text from the web, an MCP server or another person."""
     provider_data: dict[str, Any] = {}
-    """Whatever a vendor wants sent back with this message. Only its wire format reads it."""
+    """What a vendor wants sent back with this reply, and what it was made without. Only `models` reads it."""
 
     @property
     def text_for_model(self) -> str:

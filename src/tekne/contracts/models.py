@@ -1,7 +1,7 @@
 """What the loop needs of a language model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from tekne.contracts.errors import TekneError
@@ -29,6 +29,8 @@ class Reply:
     finish: Literal["stop", "length", "refusal"] = "stop"
     cache_written: int = 0
     """Those of the fresh tokens that went into the vendor's cache, which may cost extra."""
+    discarded: Usage = field(default_factory=Usage)
+    """What earlier attempts at this reply used."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class ModelInfo:
 
 class ContextTooLongError(TekneError):
     """The server refused a request for its length. If it named its window, the model's `info` now has that."""
+
+
+class RequestRejectedError(TekneError):
+    """The server refused a request for what it held, and gave no reason that Tekne knows."""
 
 
 class NoToolSupportError(TekneError):

@@ -6,12 +6,14 @@ from msgspec import Struct
 
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
-from tekne.models.endpoint import Endpoint, with_defaults, with_value, with_variable
+from tekne.models.endpoint import Endpoint, refuse_subscription_token, with_defaults, with_value, with_variable
 from tekne.models.logins import Login
 from tekne.models.providers import (
+    ANTHROPIC,
     CUSTOM,
     OPENAI,
     PROVIDERS,
+    SUBSCRIPTION_PREFIX,
     Provider,
     find_provider,
     provider_named,
@@ -174,6 +176,8 @@ def _from_any_key(config: Config, model: str) -> Endpoint:
     for each in at_hand:
         if may_serve(each.provider, model):
             return each
+    if may_serve(ANTHROPIC, model):
+        refuse_subscription_token(config)
     if maker := next((each for each in PROVIDERS if each.makes(model) and at_hand), None):
         fix = f"Put {maker.key_variables[0]} or OPENROUTER_API_KEY in {config.home.dotenv}, or pass --provider."
         raise TekneError(f"`{model}` is a model of {maker.title}, and there is no key for it.", fix)
@@ -183,7 +187,8 @@ def _from_any_key(config: Config, model: str) -> Endpoint:
 def _if_at_hand(config: Config, provider: Provider) -> Endpoint | None:
     if provider is OPENAI:
         return _from_openai_variables(config)
-    if name := next(filter(config.variable, provider.key_variables), None):
+    name = next(filter(config.variable, provider.key_variables), "")
+    if name and not config.variable(name).strip().startswith(SUBSCRIPTION_PREFIX):
         return with_value(endpoint_named(config, provider.id), "provider", provider, f"{name} being set")
     if provider.has_login and Login(config, provider.id).saved():
         return with_value(endpoint_named(config, provider.id), "provider", provider, "your login")

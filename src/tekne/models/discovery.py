@@ -13,12 +13,13 @@ from msgspec import Struct
 
 from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
+from tekne.models.capabilities import at, input_limit, lacks_vision, listed_efforts
 from tekne.models.catalog import listed_name, listing
 from tekne.models.endpoint import Endpoint, with_value
 from tekne.models.failures import ModelError
 from tekne.models.http import Connection
 from tekne.models.prices import tabled_window
-from tekne.models.settings import Price
+from tekne.models.settings import Effort, Price
 
 PROBE_SECONDS = 5
 KEPT_SECONDS = 86_400
@@ -38,6 +39,9 @@ class _Facts(Struct):
     longest_reply: int = 0
     price: Price | None = None
     thinks_adaptively: bool = False
+    efforts: tuple[Effort, ...] = ()
+    lacks_vision: bool = False
+    is_unloaded: bool = False
 
 
 async def discovered(endpoint: Endpoint, connection: Connection, cache: Path) -> Endpoint:
@@ -57,11 +61,19 @@ async def discovered(endpoint: Endpoint, connection: Connection, cache: Path) ->
         "longest_reply": True,
         "price": not endpoint.price,
         "thinks_adaptively": True,
+        "efforts": True,
+        "lacks_vision": True,
+        "is_unloaded": not endpoint.context_length,
     }
     for name, is_open in left_open.items():
         if is_open and (value := getattr(facts, name)):
             endpoint = with_value(endpoint, name, value, "the server")
     return endpoint
+
+
+async def loaded_window(endpoint: Endpoint, connection: Connection) -> int:
+    facts = await _of_lm_studio(endpoint, connection)
+    return facts.context_length if facts else 0
 
 
 async def _remembered(endpoint: Endpoint, connection: Connection, cache: Path) -> _Facts:
@@ -79,7 +91,7 @@ async def _remembered(endpoint: Endpoint, connection: Connection, cache: Path) -
     else:
         is_lasting = True
     facts.base_url = address
-    facts.context_length = facts.context_length or tabled_window(endpoint)
+    facts.context_length = input_limit(endpoint.model, facts.context_length or tabled_window(endpoint))
     if is_lasting:
         replace_file(path, msgspec.json.encode(facts))
     return facts
@@ -98,22 +110,26 @@ async def _working_address(endpoint: Endpoint, connection: Connection) -> str:
 async def _from_listing(endpoint: Endpoint, connection: Connection) -> _Facts:
     entries = await listing(endpoint, connection, PROBE_SECONDS)
     name = listed_name(endpoint.model, entries) if endpoint.provider.is_hosted else endpoint.model
-    entry = entries.get(name, {})
+    # OpenRouter does not list the suffixes that only choose a route, such as `:nitro`.
+    entry = entries.get(name) or entries.get(name.partition(":")[0] if endpoint.provider.resells else name, {})
+    windows = [_count(entry, "top_provider", "context_length"), *(_count(entry, field) for field in _WINDOW_FIELDS)]
     accepted = entry.get("supported_parameters")
     return _Facts(
         model=name,
         tool_mode="schema" if isinstance(accepted, list) and accepted and "tools" not in accepted else "",
-        context_length=next(filter(None, (_count(entry, field) for field in _WINDOW_FIELDS)), 0),
+        context_length=next(filter(None, windows), 0),
         longest_reply=_count(entry, "max_tokens"),
         price=_listed_price(entry) if endpoint.provider.resells and not endpoint.provider.reports_cost else None,
-        thinks_adaptively=_at(entry, "capabilities", "thinking", "types", "adaptive", "supported") is True,
+        thinks_adaptively=at(entry, "capabilities", "thinking", "types", "adaptive", "supported") is True,
+        efforts=listed_efforts(entry),
+        lacks_vision=lacks_vision(entry),
     )
 
 
 def _listed_price(entry: dict[str, Any]) -> Price | None:
     names = {"input": "prompt", "output": "completion", "cached": "input_cache_read"}
     try:
-        rates = {ours: float(rate) * 1e6 for ours, theirs in names.items() if (rate := _at(entry, "pricing", theirs))}
+        rates = {ours: float(rate) * 1e6 for ours, theirs in names.items() if (rate := at(entry, "pricing", theirs))}
         return msgspec.convert(rates, Price)
     except (TypeError, ValueError):
         return None
@@ -127,25 +143,50 @@ async def _of_own_server(endpoint: Endpoint, connection: Connection) -> _Facts:
         if "model_info" in shown:
             return _of_ollama(shown)
     if "default_generation_settings" in (props := await _answer(connection, f"{root}/props")):
-        has_tools = _at(props, "chat_template_caps", "supports_tool_calls") is not False
+        has_tools = at(props, "chat_template_caps", "supports_tool_calls") is not False
         window = _count(props, "default_generation_settings", "n_ctx")
-        return _Facts(tool_mode="" if has_tools else "schema", context_length=window)
+        return _Facts(tool_mode="" if has_tools else "schema", context_length=window, lacks_vision=lacks_vision(props))
+    if facts := await _of_lm_studio(endpoint, connection):
+        return facts
     if endpoint.context_length:
         return _Facts()
-    lm_studio = await _answer(connection, f"{root}/api/v0/models/{endpoint.model}")
-    if loaded := _count(lm_studio, "loaded_context_length"):
-        return _Facts(context_length=loaded)
     with contextlib.suppress(ModelError):
         return await _from_listing(endpoint, connection)
     return _Facts()
 
 
+async def _of_lm_studio(endpoint: Endpoint, connection: Connection) -> _Facts | None:
+    """Its window is the one that the model was loaded with, which is often far below `max_context_length`."""
+    models = (await _answer(connection, f"{endpoint.root}/api/v1/models")).get("models")
+    for entry in models if isinstance(models, list) else ():
+        loaded = {
+            at(each, "id"): _count(each, "config", "context_length") for each in at(entry, "loaded_instances") or ()
+        }
+        if endpoint.model in (at(entry, "key"), *loaded):
+            return _Facts(
+                context_length=loaded.get(endpoint.model) or min(loaded.values(), default=0),
+                efforts=listed_efforts(entry),
+                lacks_vision=lacks_vision(entry),
+                is_unloaded=not loaded,
+            )
+    # Before 0.4 there was only this route.
+    entry = await _answer(connection, f"{endpoint.root}/api/v0/models/{endpoint.model}")
+    window = _count(entry, "loaded_context_length")
+    return _Facts(context_length=window, is_unloaded=not window) if window or "state" in entry else None
+
+
 def _of_ollama(shown: dict[str, Any]) -> _Facts:
-    trained = _count(shown, "model_info", f"{_at(shown, 'model_info', 'general.architecture')}.context_length")
+    trained = _count(shown, "model_info", f"{at(shown, 'model_info', 'general.architecture')}.context_length")
     chosen = re.search(r"^num_ctx +(\d+)", str(shown.get("parameters")), re.MULTILINE)
     has_tools = "tools" in (shown.get("capabilities") or ["tools"])
     window = int(chosen[1]) if chosen else min(trained or OLLAMA_WINDOW, OLLAMA_WINDOW)
-    return _Facts(api_mode="ollama", tool_mode="" if has_tools else "schema", context_length=window)
+    return _Facts(
+        api_mode="ollama",
+        tool_mode="" if has_tools else "schema",
+        context_length=window,
+        efforts=listed_efforts(shown),
+        lacks_vision=lacks_vision(shown),
+    )
 
 
 async def _answer(connection: Connection, url: str, body: Any = None) -> dict[str, Any]:
@@ -156,11 +197,5 @@ async def _answer(connection: Connection, url: str, body: Any = None) -> dict[st
     return answer if isinstance(answer, dict) else {}
 
 
-def _at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def _count(value: Any, *keys: str) -> int:
-    return max(0, count) if isinstance(count := _at(value, *keys), int) else 0
+    return max(0, count) if isinstance(count := at(value, *keys), int) else 0

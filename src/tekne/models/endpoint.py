@@ -8,7 +8,17 @@ from tekne.config.loading import VARIABLE, Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.models import ModelInfo
 from tekne.models.logins import Login
-from tekne.models.providers import LOCAL, Provider, WireName, host_of, vendor_at, vendor_of_key, wire_at
+from tekne.models.providers import (
+    ANTHROPIC,
+    LOCAL,
+    SUBSCRIPTION_PREFIX,
+    Provider,
+    WireName,
+    host_of,
+    vendor_at,
+    vendor_of_key,
+    wire_at,
+)
 from tekne.models.settings import ApiMode, Effort, Price, ToolMode
 
 _WIRES: dict[str, WireName] = {
@@ -45,6 +55,11 @@ class Endpoint:
     longest_reply: int = 0
     thinks_adaptively: bool = False
     """For Messages: it takes an effort, where older models take a budget of tokens."""
+    efforts: tuple[Effort, ...] = ()
+    """Those that the model takes, if they are known."""
+    lacks_vision: bool = False
+    is_unloaded: bool = False
+    """The server loads it on the first request, and only then tells its window."""
     origins: dict[str, str] = field(default_factory=dict)
     """Where each of the fields above was set, by field name."""
 
@@ -73,7 +88,7 @@ class Endpoint:
         """Only Messages insists on one."""
         if self.max_tokens or self.wire != "messages":
             return self.max_tokens
-        return min(self.longest_reply or 8192, self.window // 6, 32_000)
+        return min(self.longest_reply or self.provider.longest_reply, self.window // 6, 32_000)
 
     @property
     def info(self) -> ModelInfo:
@@ -86,6 +101,23 @@ def with_value(endpoint: Endpoint, name: str, value: Any, origin: str) -> Endpoi
     return endpoint if value == "" else replace(endpoint, **{name: value}, origins=endpoint.origins | {name: origin})
 
 
+def for_session(endpoint: Endpoint, session_id: str) -> Endpoint:
+    name = endpoint.provider.session_header
+    if not name or not session_id or name in map(str.lower, endpoint.extra_headers):
+        return endpoint
+    return replace(endpoint, extra_headers=endpoint.extra_headers | {name: session_id})
+
+
+def refuse_subscription_token(config: Config, key: str = "") -> None:
+    """Anthropic serves these only to its own client, and tells any other just "Error"."""
+    tokens = [key] if key else map(config.variable, ("CLAUDE_CODE_OAUTH_TOKEN", *ANTHROPIC.key_variables))
+    if any(token.strip().startswith(SUBSCRIPTION_PREFIX) for token in tokens):
+        raise TekneError(
+            "A Claude subscription token, such as CLAUDE_CODE_OAUTH_TOKEN, works only in Claude Code.",
+            f"Tekne needs an API key: put ANTHROPIC_API_KEY in {config.home.dotenv}, or run `tekne setup`.",
+        )
+
+
 def with_defaults(config: Config, endpoint: Endpoint) -> Endpoint:
     """Fill in the provider's own address and key, and check what results."""
     if endpoint.provider is LOCAL:
@@ -95,6 +127,8 @@ def with_defaults(config: Config, endpoint: Endpoint) -> Endpoint:
     sent = " ".join([endpoint.model, endpoint.base_url, key, *endpoint.extra_headers.values()])
     if unset := VARIABLE.search(sent):
         raise TekneError(f"config.yaml uses {unset[0]}, which is not set.", f"Add it to {config.home.dotenv}.")
+    if provider.maker == ANTHROPIC.maker:
+        refuse_subscription_token(config, key)
     if provider.has_login and not key:
         login = Login(config, (vendor_at(provider.base_url) or provider).id)
         login.required()
@@ -116,7 +150,7 @@ def _with_access(config: Config, endpoint: Endpoint) -> Endpoint:
     # People reach one vendor through another's pair of variables. That vendor's own key is then the safer one.
     if vendor and vendor.base_url != provider.base_url:
         endpoint = replace(endpoint, provider=vendor)
-    for name in (*endpoint.provider.key_variables, *provider.key_variables):
+    for name in (*endpoint.provider.key_variables, *provider.key_variables, *endpoint.provider.optional_key_variables):
         if not endpoint.api_key:
             endpoint = with_variable(config, endpoint, "api_key", name)
     if not endpoint.base_url:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.models import ContextTooLongError, NoToolSupportError
+from tekne.contracts.models import ContextTooLongError, NoToolSupportError, RequestRejectedError
 from tekne.contracts.text import one_line
 
 _TOO_LONG = re.compile(
@@ -18,13 +18,14 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _STATED_WINDOW = re.compile(
-    r"(?:maximum context length is|\"n_ctx\":|context size \(|tokens >|token limit:|tokens allowed \() ?(\d{3,8})"
+    r"(?:context length (?:is|of only)|n_ctx\"?:|context size \(|tokens >|token limit:|tokens allowed \() ?(\d{3,8})"
 )
 _NO_TOOLS = re.compile(
     r"not support (tool|function)|endpoints found that support tool|tool(s| use| calling| choice)\b.{0,20}"
     r"(not supported|requires --)",
     re.IGNORECASE,
 )
+_ABOUT_IMAGES = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
 _OUT_OF_CREDIT = re.compile(r"insufficient[ _](quota|balance)|usage_limit_reached", re.IGNORECASE)
 
 
@@ -38,6 +39,12 @@ class PassingError(ModelError):
     def __init__(self, cause: str, fix: str = "", wait: float | None = None) -> None:
         super().__init__(cause, fix)
         self.wait = wait
+
+
+class BadRequestError(ModelError, RequestRejectedError):
+    def __init__(self, cause: str, fix: str, body: str = "") -> None:
+        super().__init__(cause, fix)
+        self.body = body
 
 
 class KeyRefusedError(ModelError):
@@ -55,16 +62,25 @@ class WindowError(ContextTooLongError):
 def refusal(address: str, status: int, body: str, headers: Mapping[str, str]) -> TekneError:
     said = f"HTTP {status}: {_words(body)}".rstrip(": ")
     cause = f"{address} did not serve the request ({said})."
+    wait = _retry_after(headers)
+    # OpenRouter names a wait with 402 when other requests in flight hold the credit.
+    if status == 402 and wait is not None:
+        return PassingError(cause, "Try again in a while.", wait)
     if status == 402 or _OUT_OF_CREDIT.search(body):
         return ModelError(cause, "Check the account's credit and limits, or set `fallback_providers`.")
     if status == 413 or (status != 429 and _TOO_LONG.search(body)):
         return WindowError(body)
     if _NO_TOOLS.search(body):
         return NoToolSupportError(cause, "Set model.tool_mode to `schema`.")
+    if status == 403 and re.search("moderation|flagged|guardrail", body, re.IGNORECASE):
+        return ModelError(cause, "Reword the request, or try another model.")
     if status in (401, 403):
         return KeyRefusedError(f"{address} refused the API key ({said}).")
+    # A model without vision gets 404 from OpenRouter, and 500 from llama.cpp and Ollama.
+    if status in (400, 415, 422) or (status in (404, 500) and _ABOUT_IMAGES.search(_words(body))):
+        return BadRequestError(cause, "`tekne doctor` checks the model settings.", body)
     if status in (408, 409, 429) or status >= 500:
-        return PassingError(cause, "Try again in a while, or set `fallback_providers`.", _retry_after(headers))
+        return PassingError(cause, "Try again in a while, or set `fallback_providers`.", wait)
     return ModelError(cause, "`tekne doctor` checks the model settings.")
 
 
@@ -72,8 +88,14 @@ def failure_in_stream(error: Any) -> TekneError:
     body = msgspec.json.encode(error).decode()
     if _TOO_LONG.search(body):
         return WindowError(body)
-    kind = ModelError if _OUT_OF_CREDIT.search(body) else PassingError
-    return kind(f"The model server gave up on its reply ({_words(body)}).", "Try again.")
+    cause = f"The model server gave up on its reply ({_words(body)})."
+    if _OUT_OF_CREDIT.search(body):
+        return ModelError(cause, "Try again.")
+    # OpenRouter sends 200 before it knows what the vendor behind it will say.
+    kind = (error.get("code"), error.get("type")) if isinstance(error, dict) else ()
+    if any(each in (400, 422, "invalid_request_error") for each in kind) or _ABOUT_IMAGES.search(_words(body)):
+        return BadRequestError(cause, "`tekne doctor` checks the model settings.", body)
+    return PassingError(cause, "Try again.")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
@@ -98,6 +120,9 @@ def _message_in(error: Any) -> str:
     if isinstance(error, list) and error:
         return _message_in(error[0])
     if isinstance(error, dict):
+        # OpenRouter's own message is only "Provider returned error".
+        if isinstance(metadata := error.get("metadata"), dict) and (raw := metadata.get("raw")):
+            return _words(raw) if isinstance(raw, str) else _message_in(raw)
         for key in ("error", "message", "detail"):
             if error.get(key):
                 return _message_in(error[key])

@@ -125,8 +125,6 @@ def _headers(endpoint: Endpoint, key: str) -> dict[str, str]:
     if endpoint.wire != "messages":
         return headers | bearer
     headers["anthropic-version"] = "2023-06-01"
-    if key.startswith("sk-ant-oat"):
-        return headers | bearer | {"anthropic-beta": "oauth-2025-04-20"}
     # Anthropic reads a bearer token as a login. Of the others that speak its format, some want one and some the other.
     return headers | ({"x-api-key": key} if key else {}) | ({} if endpoint.provider.maker == "anthropic" else bearer)
 

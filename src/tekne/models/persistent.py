@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, Event, Notice, ReasoningDelta, Retracted, TextDelta
 from tekne.contracts.models import Model, ModelInfo, Prompt, Reply
-from tekne.models.failures import ModelError, PassingError
+from tekne.models.failures import BadRequestError, ModelError, PassingError
 from tekne.models.settings import CallSettings
 
 LONGEST_WAIT_SECONDS = 120
@@ -32,13 +32,16 @@ class Persistent:
     async def complete(self, prompt: Prompt, emit: Emit) -> Reply:
         if time.monotonic() - self._fell_back_at > STAY_ON_FALLBACK_SECONDS:
             self._current = 0
+        rejection: BadRequestError | None = None
         while True:
             try:
                 return await self._with_retries(self._opened[self._current], prompt, emit)
             except ModelError as error:
+                rejection = rejection or (error if isinstance(error, BadRequestError) else None)
                 if not await self._fall_back(emit):
                     self._current = 0
-                    raise
+                    # The caller may be able to change a rejected request, which a dead fallback must not hide.
+                    raise rejection or error from None
                 emit(Notice(f"{error.cause} Going on with {self.info.name}, from {self.info.provider}.", "warning"))
 
     async def aclose(self) -> None:

@@ -9,6 +9,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
 
 WireName = Literal["chat_completions", "responses", "messages", "ollama"]
+SUBSCRIPTION_PREFIX = "sk-ant-oat"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Provider:
     self_hosted: bool = False
     """`tekne setup` looks for it running on this machine."""
     has_login: bool = False
+    optional_key_variables: tuple[str, ...] = ()
+    """For a server of one's own that can be set to ask for a key."""
     key_prefixes: tuple[str, ...] = ()
     """A key that starts so is this vendor's, whichever variable holds it."""
     plan_url: str = ""
@@ -51,6 +54,10 @@ class Provider:
     models_route: str = "models"
     limit_field: str = "max_tokens"
     """The name of the reply's token limit in Chat Completions. Empty if no format may send one."""
+    longest_reply: int = 8192
+    """For Messages, when its list of models does not say. Thinking counts towards it."""
+    session_header: str = ""
+    """Names the conversation, so that its requests reach the machine that holds their cache."""
 
     @property
     def is_hosted(self) -> bool:
@@ -83,6 +90,20 @@ OPENAI = Provider(
     priced_as="openai",
     limit_field="max_completion_tokens",
 )
+ANTHROPIC = Provider(
+    id="anthropic",
+    title="Anthropic",
+    base_url="https://api.anthropic.com",
+    url_variable="ANTHROPIC_BASE_URL",
+    key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_TOKEN"),
+    aliases=("claude",),
+    wire="messages",
+    context_length=200_000,
+    key_prefixes=("sk-ant-",),
+    maker="anthropic",
+    families=("claude-",),
+    priced_as="anthropic",
+)
 _KIMI = Provider(
     id="kimi-coding",
     title="Kimi",
@@ -108,6 +129,7 @@ _MINIMAX = Provider(
     maker="minimax",
     families=("minimax-",),
     priced_as="minimax",
+    longest_reply=131_072,
 )
 
 # With `provider: auto`, the first that has a key and serves the model is taken.
@@ -123,23 +145,11 @@ PROVIDERS = (
         resells=True,
         priced_as="openrouter",
         reports_cost=True,
+        session_header="x-session-id",
         effort_style="object",
     ),
     OPENAI,
-    Provider(
-        id="anthropic",
-        title="Anthropic",
-        base_url="https://api.anthropic.com",
-        url_variable="ANTHROPIC_BASE_URL",
-        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
-        aliases=("claude",),
-        wire="messages",
-        context_length=200_000,
-        key_prefixes=("sk-ant-",),
-        maker="anthropic",
-        families=("claude-",),
-        priced_as="anthropic",
-    ),
+    ANTHROPIC,
     Provider(
         id="gemini",
         title="Google Gemini",
@@ -225,11 +235,15 @@ PROVIDERS = (
         maker="openai",
         families=("gpt-",),
         limit_field="",
+        session_header="session-id",
         models_route="models?client_version=1.0.0",
     ),
     _self_hosted("ollama", "Ollama", 11434, "OLLAMA_BASE_URL", "ollama"),
     _self_hosted("llamacpp", "llama.cpp", 8080, "LLAMACPP_BASE_URL", "chat_completions", "llama.cpp"),
-    _self_hosted("lmstudio", "LM Studio", 1234, "LM_BASE_URL", "chat_completions", "lm-studio"),
+    replace(
+        _self_hosted("lmstudio", "LM Studio", 1234, "LM_BASE_URL", "chat_completions", "lm-studio"),
+        optional_key_variables=("LM_API_KEY", "LM_API_TOKEN"),
+    ),
     CUSTOM,
     LOCAL,
 )

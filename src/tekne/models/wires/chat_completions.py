@@ -50,7 +50,7 @@ def _effort(endpoint: Endpoint) -> Json:
     styles: dict[str, Json] = {
         "level": {"reasoning_effort": effort},
         "object": {"reasoning": {"effort": effort}},
-        "switch": switch,
+        "switch": switch | ({"reasoning_effort": effort} if endpoint.efforts and effort != "none" else {}),
         "switch and level": switch if effort == "none" else switch | {"reasoning_effort": effort},
     }
     return styles[endpoint.provider.effort_style] if effort else {}
@@ -104,8 +104,15 @@ class _CallDelta(Struct):
     extra_content: Json | None = None
 
 
+class _Block(Struct):
+    """Mistral's reasoning models send a list of these in place of a string."""
+
+    text: str | None = None
+    thinking: "str | list[_Block] | None" = None
+
+
 class _Delta(Struct):
-    content: str | None = None
+    content: str | list[_Block] | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
     reasoning_details: list[Json] | None = None
@@ -128,16 +135,27 @@ class _PromptDetails(Struct):
 class _Usage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
     prompt_tokens_details: _PromptDetails | None = None
     cached_tokens: int | None = None
     prompt_cache_hit_tokens: int | None = None
     cost: Any = None
+    is_byok: bool | None = None
+    cost_details: Json | None = None
 
 
 class _Chunk(Struct):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     error: Any = None
+
+
+def _reported_cost(usage: _Usage) -> float | None:
+    """With the user's own vendor key at OpenRouter, `cost` is only its fee, and the vendor bills the rest."""
+    upstream = (usage.cost_details or {}).get("upstream_inference_cost") if usage.is_byok else None
+    if not isinstance(usage.cost, int | float):
+        return None
+    return usage.cost + (upstream if isinstance(upstream, int | float) else 0)
 
 
 class _Reader(Draft):
@@ -171,15 +189,20 @@ class _Reader(Draft):
         if usage:
             details = usage.prompt_tokens_details or _PromptDetails()
             cached = details.cached_tokens or usage.cached_tokens or usage.prompt_cache_hit_tokens or 0
-            has_cost = self._endpoint.provider.reports_cost and isinstance(usage.cost, int | float)
-            fresh = max(0, (usage.prompt_tokens or 0) - cached)
-            self.usage = Usage(fresh, cached, usage.completion_tokens or 0, usage.cost if has_cost else None)
+            prompt = usage.prompt_tokens or 0
+            # Gemini counts its thinking only in the total.
+            output = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt if prompt else 0)
+            cost = _reported_cost(usage) if self._endpoint.provider.reports_cost else None
+            self.usage = Usage(max(0, prompt - cached), cached, output, cost)
             self.cache_written = details.cache_write_tokens or 0
 
     def _add(self, delta: _Delta) -> None:
         self._refused |= bool(delta.refusal)
         self.think(delta.reasoning_content or delta.reasoning)
-        self.say(delta.content or delta.refusal)
+        for block in delta.content if isinstance(delta.content, list) else [_Block(delta.content or delta.refusal)]:
+            thought = block.thinking
+            self.think("".join(each.text or "" for each in thought) if isinstance(thought, list) else thought)
+            self.say(block.text)
         if delta.reasoning_content:
             self.to_send_back["has_reasoning_content"] = True
         for detail in delta.reasoning_details or ():
@@ -201,8 +224,10 @@ class _Reader(Draft):
     def _add_to_call(self, piece: _CallDelta) -> None:
         function = piece.function or _Function()
         call = self._open_calls.get(piece.index)
-        # Some servers number every call alike, and only a new id and name tell them apart.
-        if call is None or (function.name and call.name and piece.id and piece.id != call.id):
+        # Some servers number every call alike or not at all, and only a new id or name tells them apart.
+        if call is None or (
+            function.name and call.name and (piece.id or call.id, function.name) != (call.id, call.name)
+        ):
             call = self._open_calls[piece.index] = CallDraft(piece.id or "")
             self.calls.append(call)
         call.name = call.name or function.name or ""

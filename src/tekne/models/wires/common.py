@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +19,10 @@ from tekne.models.endpoint import Endpoint
 from tekne.models.failures import PassingError
 
 Json = dict[str, Any]
-_MADE_BY = "made_by"
+MADE_BY = "made_by"
+# For counting a reply that broke off. These are averages, where the guesses that guard the window lean high.
+_BYTES_PER_TOKEN = 4
+_IMAGE_TOKENS = 1600
 
 
 @dataclass
@@ -61,16 +65,60 @@ class Draft:
             raise PassingError("The model's reply was cut off, so nothing in it was run.", "Try again.")
         calls: dict[str, ToolCall] = {}
         for call in self.calls:
-            id = call.id if call.id and call.id not in calls else f"call_{secrets.token_hex(6)}"
-            calls[id] = ToolCall(id, call.name, "".join(call.arguments) or "{}")
+            for arguments in _split_arguments("".join(call.arguments)):
+                id = call.id if call.id and call.id not in calls else f"call_{secrets.token_hex(6)}"
+                calls[id] = ToolCall(id, call.name, arguments)
         message = Message(
             "assistant",
             "".join(self._text),
             reasoning="".join(self._reasoning),
             tool_calls=tuple(calls.values()),
-            provider_data=self.to_send_back and self.to_send_back | {_MADE_BY: self._endpoint.name},
+            provider_data=self.to_send_back and self.to_send_back | {MADE_BY: self._endpoint.name},
         )
         return Reply(message, self.usage, self.finish, self.cache_written)
+
+    def broken_off(self, prompt: Prompt, cached: int) -> Reply | None:
+        """What was used so far, estimated where the server had not said. None if the reply never began."""
+        output = _tokens([*self._text, *self._reasoning, *(piece for call in self.calls for piece in call.arguments)])
+        usage = self.usage
+        if not output and usage == Usage():
+            return None
+        if not usage.input_tokens + usage.cached_tokens:
+            total = _tokens(_texts(prompt)) + _IMAGE_TOKENS * sum(len(each.images) for each in prompt.messages)
+            usage = Usage(max(0, total - cached), min(total, cached))
+        usage = msgspec.structs.replace(usage, output_tokens=max(usage.output_tokens, output))
+        return Reply(Message("assistant"), usage, cache_written=self.cache_written)
+
+
+def _tokens(texts: Iterable[str]) -> int:
+    return -(-sum(len(text.encode(errors="replace")) for text in texts) // _BYTES_PER_TOKEN)
+
+
+def _texts(prompt: Prompt) -> Iterator[str]:
+    yield prompt.system + msgspec.json.encode(list(prompt.tools)).decode()
+    for message in prompt.messages:
+        yield message.text_for_model
+        yield from (call.arguments for call in message.tool_calls)
+
+
+def _split_arguments(text: str) -> list[str]:
+    """Calls that a server does not tell apart arrive as one, with their JSON objects end to end.
+
+    An empty object among them is a placeholder, and a repeat is the server's echo of what it has streamed.
+    """
+    objects: dict[str, str] = {}
+    rest = text.strip()
+    while rest:
+        try:
+            value, end = json.JSONDecoder().raw_decode(rest)
+        except (ValueError, RecursionError):
+            return [text]
+        if not isinstance(value, dict):
+            return [text]
+        if value:
+            objects.setdefault(json.dumps(value), rest[:end])
+        rest = rest[end:].lstrip()
+    return list(objects.values()) or ["{}"]
 
 
 class Wire(Protocol):
@@ -86,7 +134,7 @@ class Wire(Protocol):
 
 def sent_back(message: Message, endpoint: Endpoint) -> Json:
     """Signatures and encrypted reasoning are refused by any model but the one that made them."""
-    return message.provider_data if message.provider_data.get(_MADE_BY) == endpoint.name else {}
+    return message.provider_data if message.provider_data.get(MADE_BY) == endpoint.name else {}
 
 
 def arguments_of(call: ToolCall) -> Json:

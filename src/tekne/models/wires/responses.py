@@ -10,6 +10,7 @@ from msgspec import Struct
 from tekne.contracts.events import Emit
 from tekne.contracts.messages import Message, Usage
 from tekne.contracts.models import Prompt
+from tekne.models.effort import version_of
 from tekne.models.endpoint import Endpoint
 from tekne.models.failures import failure_in_stream
 from tekne.models.wires.common import (
@@ -39,6 +40,9 @@ def request(prompt: Prompt, past: list[msgspec.Raw], endpoint: Endpoint) -> tupl
         "store": False,
         "prompt_cache_key": hashlib.sha256(prompt.system.encode()).hexdigest()[:32],
     }
+    # These models put `instructions` after the input, where it is never cached.
+    if version_of("gpt", endpoint.model) >= (6, 2):
+        body["input"] = [{"type": "message", "role": "developer", "content": body.pop("instructions")}, *past]
     if not endpoint.model.startswith(_WITHOUT_REASONING):
         body["include"] = ["reasoning.encrypted_content"]
         if endpoint.reasoning_effort:

@@ -67,22 +67,26 @@ def test_a_message_during_a_run_reaches_the_agent_between_steps_and_holds_up_no_
     assert [each.text for each in app.replies(written)][1:] == ["Changed course.", f"re {last}"]
 
 
-def test_only_who_asked_or_an_owner_decides_and_an_old_button_approves_nothing(app, plan, me, tekne):
-    kept = write(tekne.work / "kept" / "file", "")
+def test_only_an_owner_approves_and_an_old_button_approves_nothing(app, plan, me, tekne):
+    kept, gone = (write(tekne.work / name / "file", "") for name in ("kept", "gone"))
     here = {"group": me, "mention": True}
-    written = app.write(GUEST, plan(shell("rm -r kept"), shell("rm -r ./kept"), "Gave up."), **here)
-    first = app.reply(written, "rm -r kept</code></pre>")
-    app.press(OTHER_GUEST, first, "Allow once")
-    app.reply(written, "Only the person who asked")
-    app.ask(GUEST, "/approve always", "Only an owner", **here)
-    app.ask(GUEST, "/deny", "Denied.", **here)
+    tekne.run("pairing", "grant", "telegram", GUEST, "terminal")
+    try:
+        written = app.write(GUEST, plan(shell("rm -r kept"), shell("rm -r gone"), "Gave up."), **here)
+        first = app.reply(written, "rm -r kept</code></pre>")
+        app.press(GUEST, first, "Allow once")
+        app.reply(written, "Only an owner can use /approve")
+        app.ask(OTHER_GUEST, "/deny", "Only the person who asked", **here)
+        app.ask(GUEST, "/deny", "Denied.", **here)
 
-    app.reply(written, "rm -r ./kept</code></pre>")
-    app.press(GUEST, first, "Allow once")
-    app.reply(written, "no longer waiting")
-    app.write(me, "/deny", **here)
-    app.reply(written, "Gave up.")
-    assert kept.exists()
+        second = app.reply(written, "rm -r gone</code></pre>")
+        app.press(me, first, "Allow once")
+        app.reply(written, "no longer waiting")
+        app.press(me, second, "Allow once")
+        app.reply(written, "Gave up.")
+        assert kept.exists() and not gone.exists()
+    finally:
+        tekne.run("pairing", "grant", "telegram", GUEST, "--remove")
 
 
 def test_a_question_is_answered_by_the_next_message(app, plan, me):
@@ -114,7 +118,7 @@ def test_the_terminals_commands_and_skills_work(app, plan, me, tekne):
     assert "/tools" in app.ask(me, "/tols").text
     assert "no MCP servers" in app.ask(me, "/reload-mcp", group=me, mention=True).text
     assert "skill" in app.ask(me, "/reload_skills@tekne_bot", group=me).text
-    assert "Only the owner" in app.ask(GUEST, "/rollback diff").text
+    assert "Only an owner" in app.ask(GUEST, "/rollback diff").text
     app.ask(me, f"/주간-보고 {(first := plan())}", f"re {first}")
     assert "Begin with the figures." in plan.requests(first)[0].text
 
@@ -140,21 +144,24 @@ def test_secrets_and_private_files_do_not_leave(app, plan, me, tekne, gateway):
     assert text.count("was not sent") == 3 and TOKEN not in text + gateway.log
 
 
-def test_guests_can_be_kept_from_the_owners_files(app, plan, me, tekne, gateway):
-    diary = write(tekne.work / "diary.txt", "Dear diary")
-    tekne.configure(gateway={"guest_toolsets": ["todo", "cronjob"], "answer_timeout": 1})
+def test_a_guest_is_not_sent_the_owners_files_by_a_reply_or_a_job(app, plan, tekne, gateway):
+    private = write(tekne.work / "diary.txt", "Dear diary"), write(tekne.home / "cache" / "media" / "me.png", "x")
+    lines = "\n".join(f"MEDIA:{path}" for path in private)
+    job = plan(lines)
+    written = app.write(OTHER_GUEST, plan(call("cronjob", action="create", schedule="@daily", prompt=job), lines))
+    app.reply(written, "it is private")
+    run_now(gateway, job)
+    eventually(lambda: sum(each.text.count("it is private") for each in app.replies(written)) == 4)
+    assert "read_file" not in plan.requests(job)[0].tool_names
+
+
+def test_an_approval_that_nobody_answers_is_denied(app, plan, me, tekne):
+    kept = write(tekne.work / "unanswered" / "file", "")
+    tekne.configure(gateway={"answer_timeout": 1})
     try:
-        eventually(lambda: "read_file" not in app.ask(GUEST, "/tools").text)
-        job = plan(f"MEDIA:{diary}")
-        word = plan(call("cronjob", action="create", schedule="@daily", prompt=job), f"MEDIA:{diary}")
-        written = app.write(OTHER_GUEST, word)
-        app.reply(written, "it is private")
-        run_now(gateway, job)
-        eventually(lambda: sum("it is private" in each.text for each in app.replies(written)) == 2)
-        assert "read_file" not in plan.requests(job)[0].tool_names
-        assert app.ask(me, plan(shell("rm -r diary.txt")), "Nobody answered in time") and diary.exists()
+        assert app.ask(me, plan(shell("rm -r unanswered")), "Nobody answered in time") and kept.exists()
     finally:
-        tekne.configure(gateway={"guest_toolsets": [], "answer_timeout": 600})
+        tekne.configure(gateway={"answer_timeout": 600})
 
 
 def test_a_failure_of_the_model_or_an_oversized_file_is_told(app, plan, me):

@@ -15,7 +15,7 @@ _UP_TO_THE_GIT_ROOT = (".hermes.md", "HERMES.md")
 _IN_THE_FOLDER = ("AGENTS.md", "CLAUDE.md")
 
 
-def system_prompt(home: Home, cwd: Path, model: ModelInfo, sections: Iterable[str], emit: Emit) -> str:
+def system_prompt(home: Home, cwd: Path | None, model: ModelInfo, sections: Iterable[str], emit: Emit) -> str:
     soul = _fitted(_named(home.path, "SOUL.md"), model.budget(0.08, 20_000), emit)
     files = project_files(cwd)
     project = _fitted(files, model.budget(0.15, 40_000), emit)
@@ -29,9 +29,9 @@ def system_prompt(home: Home, cwd: Path, model: ModelInfo, sections: Iterable[st
     return "\n\n".join(filter(None, parts))
 
 
-def project_files(cwd: Path) -> list[Path]:
+def project_files(cwd: Path | None) -> list[Path]:
     """The first kind of instruction file that the project has, in Hermes's order."""
-    return next(filter(None, _candidates(cwd)), [])
+    return next(filter(None, _candidates(cwd)), []) if cwd else []
 
 
 def _candidates(cwd: Path) -> Iterator[list[Path]]:

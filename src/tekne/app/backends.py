@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tekne.app.core import App
 from tekne.app.options import Options
@@ -26,6 +27,24 @@ def backend_name(app: App, chosen: str = "") -> str:
         fix = f"Set terminal.backend to one of: {', '.join(BACKENDS)}."
         raise TekneError(f"Tekne has no terminal backend `{name}`, and will not run commands here instead.", fix)
     return name.strip().lower()
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What the settings say of where commands run, kept to tell when that has changed."""
+
+    backend: str
+    walls: dict[str, object]
+    passed: tuple[str, ...]
+    """The variables that commands get."""
+
+
+def placement(app: App, chosen: str) -> Placement:
+    name, settings = backend_name(app, chosen), app.config.read(TerminalSettings)
+    own = {"docker": ("docker_", "container_")}.get(name, (f"{name}_", "shell"))
+    walls = {key: value for key, value in asdict(settings).items() if key.startswith(own)}
+    in_docker = (*settings.docker_forward_env, *settings.docker_env) if name == "docker" else ()
+    return Placement(name, walls | {"backend": name}, (*settings.env_passthrough, *in_docker))
 
 
 def open_shell(app: App, options: Options, name: str, folder: Path, also_writable: Sequence[Path] = ()) -> Shell:

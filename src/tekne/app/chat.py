@@ -101,7 +101,7 @@ class Chat:
             def build_prompt(emit: Emit) -> str:
                 sections = [*(faculty.instructions() for faculty in faculties), toolbox.instructions()]
                 sections.append(cut_middle(options.instructions, model.info.budget(0.1, 20_000)))
-                return app.secrets.mask(system_prompt(app.home, workspace.folder, model.info, sections, emit))
+                return app.secrets.mask(system_prompt(app.home, scope.project, model.info, sections, emit))
 
             max_turns = options.max_turns or app.config.read(AgentSettings).max_turns
             window = Window(

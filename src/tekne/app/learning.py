@@ -8,10 +8,12 @@ from tekne.app.features import memory
 from tekne.app.features.skills import bundles, open_library
 from tekne.app.models import open_model
 from tekne.app.options import Options
+from tekne.app.rights import granted_to, take_notices
 from tekne.contracts.errors import TekneError
 from tekne.contracts.models import Model
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool
+from tekne.contracts.user import AT_THE_TERMINAL, Caller
 from tekne.execution.output import OutputLimit
 from tekne.learning.curator import Curator
 from tekne.learning.episodes import Episode, Evidence
@@ -32,7 +34,13 @@ def keeper(app: App) -> Keeper:
 
         return [step.rule for step in Reader(OwnFiles(app.home), Path()).script(script) if step.rule]
 
-    return Keeper(records(app), app.secrets, app.config.read(WritingSettings).write_approval, rules_in)
+    def write_approval() -> bool:
+        return app.current_config().read(WritingSettings).write_approval
+
+    def may_write(person: str) -> bool:
+        return not person or "skills" in granted_to(app, person)
+
+    return Keeper(records(app), app.secrets, write_approval, may_write, rules_in)
 
 
 def outcomes(app: App) -> Outcomes:
@@ -49,8 +57,19 @@ def curator(app: App) -> Curator:
     return Curator(records(app), app.config.read(CuratorSettings), spoken_for)
 
 
-def give_verdict(app: App, session_id: str, good: bool, why: str = "", *, episode_id: int | None = None) -> str:
-    """Record what the user thinks of an episode, by default the session's latest. Returns what to tell them."""
+def give_verdict(
+    app: App,
+    session_id: str,
+    good: bool,
+    why: str = "",
+    *,
+    episode_id: int | None = None,
+    to: Caller | None = AT_THE_TERMINAL,
+) -> str:
+    """Record what the user thinks of an episode, by default the session's latest. Returns what to tell them.
+
+    That includes the notices of the person it goes `to`, which is None where anyone may read it.
+    """
     episodes = records(app).episodes
     episode = episodes.find(episode_id) if episode_id else episodes.latest(session_id)
     if not episode or episode.session_id != session_id:
@@ -58,8 +77,7 @@ def give_verdict(app: App, session_id: str, good: bool, why: str = "", *, episod
     evidence = Evidence("verdict", "success" if good else "failure", one_line(app.secrets.mask(why), 1000))
     episode = outcomes(app).settle(episode, evidence)
     lines = [f"Marked “{one_line(episode.request, 50)}” as {'good' if good else 'bad'}."]
-    # Anyone else's news is left for their own chat, since the owner may be the one who is judging.
-    lines += [notice.text for notice in ([] if episode.in_group or episode.person else app.news.take())]
+    lines += [notice.text for notice in take_notices(app, to)] if to else []
     if is_due(app):
         review_elsewhere(app)
     return "\n".join([*lines, *(() if good else outcomes(app).offers(episode))])

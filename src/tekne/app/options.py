@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tekne.contracts.messages import Image
+from tekne.contracts.user import AT_THE_TERMINAL, Caller
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,13 @@ class Options:
     """What the ledger counts its tokens under."""
     learns: bool = True
     """False for sub-agents and evaluations, whose turns are no episodes."""
-    person: str = ""
-    """Whose notes, history and learned skills it has: empty for the home's owner, else `platform:user`."""
+    caller: Caller = AT_THE_TERMINAL
+    """Whose rights it has."""
     in_group: bool = False
     """Other people read the replies, so nothing personal is recalled or saved."""
     address: str = ""
     """The chat that it takes place in, as `platform:chat[:thread]`. Jobs that it creates deliver there."""
+
+    @property
+    def person(self) -> str:
+        return self.caller.person

@@ -65,7 +65,7 @@ def _judge_if_reopened(app: App, wake: Wake) -> str:
             app.database.execute("DELETE FROM paperclip_issues WHERE id = ?", wake.issue_id)
             with contextlib.suppress(TekneError):
                 why = f"The issue was reopened. {wake.comment}"
-                return give_verdict(app, session_id, False, why, episode_id=episode_id)
+                return give_verdict(app, session_id, False, why, episode_id=episode_id, to=None)
     return ""
 
 

@@ -1,14 +1,17 @@
 """What a feature is given to build its faculties for one conversation."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tekne.app.core import App
 from tekne.app.options import Options
+from tekne.app.rights import rights_of
 from tekne.app.workspace import Workspace
 from tekne.contracts.events import Emit
 from tekne.contracts.models import Model
 from tekne.contracts.user import User
 from tekne.execution.output import OutputLimit
+from tekne.people.rights import Rights
 from tekne.store.transcript import Transcript
 from tekne.tools.toolbox import Toolbox
 
@@ -26,3 +29,13 @@ class Scope:
     emit: Emit
     toolbox: Toolbox = field(init=False)
     """Made from the faculties' tools, so it is there only once they have been built."""
+
+    @property
+    def rights(self) -> Rights:
+        """As they are now."""
+        return rights_of(self.app, self.options.caller)
+
+    @property
+    def project(self) -> Path | None:
+        """The folder whose instruction files the model is shown."""
+        return self.workspace.folder if self.rights.has("project_files") else None

@@ -1,17 +1,18 @@
 """Gathering a conversation's tools."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from tekne.app import features
 from tekne.app.core import App
+from tekne.app.gate import Gate, choose
 from tekne.app.scope import Scope
 from tekne.contracts.events import Notice
 from tekne.contracts.faculty import Faculty
 from tekne.contracts.models import ModelInfo
 from tekne.execution.output import OutputLimit
-from tekne.tools.settings import DisabledToolsetSettings, OutputSettings, ToolsetSettings
+from tekne.tools.settings import OutputSettings
 from tekne.tools.toolbox import Toolbox
-from tekne.tools.toolsets import HERMES_ONLY, TOOLSETS, Choice, fitted
+from tekne.tools.toolsets import HERMES_ONLY, TOOLSETS, fitted
 
 SMALL_WINDOW = 8192
 SMALL_WINDOW_SHARE = 0.12
@@ -20,19 +21,6 @@ SMALL_WINDOW_SHARE = 0.12
 
 def output_limit(app: App, model: ModelInfo) -> OutputLimit:
     return OutputLimit(model.budget(0.15, app.config.read(OutputSettings).max_bytes), app.home.cache / "output")
-
-
-def configured_toolsets(app: App, platform: str) -> tuple[str, ...]:
-    settings = app.config.read(ToolsetSettings)
-    by_platform = {name.lower(): names for name, names in settings.platform_toolsets.items()}
-    # An orchestrator's runs come from the command line too, whatever source they name.
-    return by_platform.get("cli" if platform == "tool" else platform, settings.toolsets)
-
-
-def choose(app: App, platform: str, servers: Collection[str], flag: Sequence[str] = ()) -> Choice:
-    """`flag` is what `-t` gave, which goes before the settings."""
-    disabled = app.config.read(DisabledToolsetSettings).disabled_toolsets
-    return Choice.of(flag or configured_toolsets(app, platform), disabled, servers, exact=bool(flag))
 
 
 def build_toolbox(scope: Scope, faculties: Sequence[Faculty]) -> Toolbox:
@@ -45,7 +33,8 @@ def build_toolbox(scope: Scope, faculties: Sequence[Faculty]) -> Toolbox:
         known = ", ".join(sorted(existing))
         scope.emit(Notice(f"Ignoring the unknown toolset {', '.join(unknown)}. These exist: {known}.", "warning"))
 
-    needs = features.needs(app)
+    needs, gate = features.needs(app), Gate(scope, shelves)
+    every = gate.admitted(every)
     chosen = [(each, needs.get(each.spec.name) or needs.get(each.toolset)) for each in choice.select(every)]
     lacking = [(each, need) for each, need in chosen if need]
     for text in dict.fromkeys(str(need) for each, need in lacking if each.toolset in options.toolsets):
@@ -53,5 +42,5 @@ def build_toolbox(scope: Scope, faculties: Sequence[Faculty]) -> Toolbox:
     tools = [each for each, need in chosen if not need]
     if model.context_length < SMALL_WINDOW:
         tools = fitted(tools, model.budget(SMALL_WINDOW_SHARE, SMALL_WINDOW))
-    offered = [shelf for name, shelf in shelves.items() if choice.has(name)]
-    return Toolbox(tools, scope.limit, faculties, shelves=offered, lacking=lacking)
+    offered = [shelf for name, shelf in shelves.items() if choice.has(name) and gate.admits(shelf)]
+    return Toolbox(tools, scope.limit, [gate, *faculties], shelves=offered, lacking=lacking)

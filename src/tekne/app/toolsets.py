@@ -8,7 +8,7 @@ from msgspec import Struct
 from tekne.app import features
 from tekne.app.core import App
 from tekne.app.features.mcp import servers
-from tekne.app.toolbox import choose, configured_toolsets
+from tekne.app.gate import choose, configured_toolsets
 from tekne.config.editing import update_config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean

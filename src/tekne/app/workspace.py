@@ -1,10 +1,12 @@
 """Where a conversation's tools act, and what they may do there."""
 
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tekne.app.backends import backend_name, folder_worked_in, open_shell
+from tekne.app.approvals import approvals_for
+from tekne.app.backends import Placement, backend_name, folder_worked_in, open_shell, placement
 from tekne.app.core import App
 from tekne.app.options import Options
 from tekne.contracts.errors import TekneError
@@ -18,13 +20,16 @@ from tekne.execution.shell import Shell
 from tekne.execution.worktree import Worktree
 from tekne.safety.approvals import Approvals
 from tekne.safety.command_policy import CommandPolicy
-from tekne.safety.settings import AllowlistSettings, ApprovalSettings
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workspace:
     """It lasts as long as the conversation is open, through changes of model and reloads."""
 
+    app: App
+    options: Options
+    """Those that it was opened with, which a sub-agent's are not."""
+    emit: Emit
     shell: Shell
     approvals: Approvals
     commands: CommandPolicy
@@ -32,6 +37,8 @@ class Workspace:
     started_in: Path
     changes_land_in: Path | None
     """The folder of this machine that checkpoints cover. None when the work is on another machine."""
+    placement: Placement
+    also_writable: Sequence[Path] = ()
     depth: int = 0
     """How many sub-agents down this is."""
     jobs: Jobs = field(default_factory=Jobs)
@@ -42,6 +49,29 @@ class Workspace:
         """This machine's folder, for project files and resuming. A `cd` in a sandbox must not move its walls."""
         return self.shell.cwd if isinstance(self.shell.backend, Local) else self.started_in
 
+    async def follow_settings(self) -> None:
+        """If the settings now put commands elsewhere, or behind other walls, go there. Raises if that cannot be."""
+        app, shell, before = self.app, self.shell, self.placement
+        app.current_config()
+        if (now := placement(app, self.options.backend)) == before:
+            return
+        moved = open_shell(app, self.options, now.backend, self.started_in, self.also_writable)
+        self.owned.push_async_callback(moved.backend.aclose)
+        if now.walls != before.walls:
+            self.emit(Notice(f"The terminal settings have changed. Commands now run under `{now.backend}`."))
+            for job in self.jobs.all.values():
+                if job.status == "running":
+                    job.running.child.close_input()  # It may finish where it is, but must be no way back to there.
+            if not (shell.backend.shares_paths and moved.backend.shares_paths):
+                shell.cwd = moved.cwd
+            shell.backend = moved.backend
+        for name in before.passed:
+            shell.environment.pop(name, None)
+        shell.environment.update(moved.environment)
+        self.placement = now
+        self.commands.powershell, self.commands.has_network = _dialect_and_network(shell)
+        self.changes_land_in = folder_worked_in(app, now.backend, self.started_in)
+
     async def run_approved(self, command: str, seconds: float) -> tuple[int | None, str]:
         """The exit code, or None after a time-out, and the output. A refusal is a `TekneError`."""
         await self.commands.require(command, self.shell.cwd)
@@ -50,8 +80,8 @@ class Workspace:
 
     def for_sub_agent(self) -> "Workspace":
         """The same place under the same approvals, with a working folder and jobs of its own."""
-        shell = replace(self.shell, environment=dict(self.shell.environment))
-        return replace(self, shell=shell, depth=self.depth + 1, jobs=Jobs(), owned=AsyncExitStack())
+        shell, commands = replace(self.shell, environment=dict(self.shell.environment)), replace(self.commands)
+        return replace(self, shell=shell, commands=commands, depth=self.depth + 1, jobs=Jobs(), owned=AsyncExitStack())
 
     async def aclose(self) -> None:
         async with self.owned:
@@ -75,10 +105,25 @@ async def open_workspace(app: App, options: Options, user: User | None, last_cwd
             also_writable = [worktree.path, worktree.git_folder]
         shell = open_shell(app, options, backend, folder, also_writable)
         owned.push_async_callback(shell.backend.aclose)
-        approvals = _approvals(app, options, user)
-        commands = CommandPolicy(app.home, approvals, shell.dialect.name == "PowerShell", shell.backend.has_network)
-        changed = folder_worked_in(app, backend, folder)
-        return Workspace(shell, approvals, commands, app.home.cache / "output", folder, changed, owned=owned.pop_all())
+        approvals = approvals_for(app, options, user)
+        return Workspace(
+            app,
+            options,
+            emit,
+            shell,
+            approvals,
+            CommandPolicy(app.home, approvals, *_dialect_and_network(shell)),
+            app.home.cache / "output",
+            folder,
+            folder_worked_in(app, backend, folder),
+            placement(app, options.backend),
+            also_writable,
+            owned=owned.pop_all(),
+        )
+
+
+def _dialect_and_network(shell: Shell) -> tuple[bool, bool]:
+    return shell.dialect.name == "PowerShell", shell.backend.has_network
 
 
 def _start_folder(app: App, options: Options, backend: str, last_cwd: str, emit: Emit) -> Path:
@@ -104,17 +149,3 @@ def _leave(worktree: Worktree, emit: Emit) -> None:
         holds = "work that git could not account for" if worktree.path.exists() else ""
     if holds:
         emit(Notice(f"Kept {worktree.path} (branch {worktree.branch}): it holds {holds}."))
-
-
-def _approvals(app: App, options: Options, user: User | None) -> Approvals:
-    def remember(rules: set[str]) -> None:
-        from tekne.config.editing import update_config
-
-        app.reload_config()
-        listed = app.config.read(AllowlistSettings).command_allowlist
-        update_config(app.home, {"command_allowlist": [*listed, *sorted(rules.difference(listed))]})
-        app.reload_config()
-
-    settings = app.config.read(ApprovalSettings)
-    allowed = {*app.config.read(AllowlistSettings).command_allowlist, *options.allow}
-    return Approvals(user, allowed, settings.deny, remember, never_ask=options.yolo or settings.mode == "off")

@@ -5,11 +5,11 @@ import secrets
 import click
 
 from tekne.app.core import App
+from tekne.app.people import set_owner
 from tekne.cli.common import has_terminal, print_result, say
 from tekne.config.editing import set_variable
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
-from tekne.gateway.access import set_owner
 from tekne.gateway.platforms.catalog import KINDS, Kind, kind_named
 
 _UNHIDDEN = ("APP_ID", "PHONE_NUMBER_ID")
@@ -42,7 +42,7 @@ def _connect(app: App, kind: Kind) -> None:
     for name, value in values.items():
         set_variable(app.home, f"{kind.prefix}_{name}", value)
     if user:
-        set_owner(app.config, f"{kind.name}:{user}", True)
+        set_owner(app, f"{kind.name}:{user}", True)
     else:
         say(f"Write to the bot for a code, then run: tekne pairing approve {kind.name} CODE --owner")
     app.reload_config()

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import click
@@ -15,6 +15,7 @@ from tekne.config.home import DEFAULT_PROFILE, Home
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.store.database import Database
 
 MAX_REMARKS = 12
 
@@ -28,7 +29,7 @@ def run(source: Path, home: Home, *, writes: bool) -> list[Tally]:
             else Home(Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))))
         )
         app = stack.enter_context(closing(App(opened)))
-        return from_hermes.move_in(Move(source, home, app, writes, _owner_test(source, home)))
+        return from_hermes.move_in(Move(source, home, app, writes, _owner_test(source, home, app.database)))
 
 
 def show(tallies: list[Tally], *, written: bool) -> None:
@@ -63,14 +64,13 @@ def offer(app: App) -> bool:
     return True
 
 
-def _owner_test(source: Path, home: Home) -> Callable[[str], bool]:
+def _owner_test(source: Path, home: Home, database: Database) -> Callable[[str], bool]:
     """The gateway's own rule, so that each imported conversation is found by the person who had it."""
-    from tekne.gateway.access import Access
+    from tekne.people.directory import Directory
 
     owners: set[str] = set()
-    for each in (Home(source), home):
-        try:
-            owners |= Access(Config.load(each)).owners(DEFAULT_PROFILE)
-        except TekneError:
-            continue  # The step that reads that file reports it.
+    with tempfile.TemporaryDirectory() as scratch, closing(Database(Path(scratch, "state.db"))) as unrecorded:
+        for each, records in ((Home(source), unrecorded), (home, database)):
+            with suppress(TekneError):  # The step that reads that file reports it.
+                owners |= Directory(each, records).own_roster(Config.load(each), DEFAULT_PROFILE).owners
     return owners.__contains__

@@ -4,6 +4,7 @@ import re
 
 from tekne.app.chat import Chat
 from tekne.app.learning import give_verdict, records
+from tekne.app.rights import take_notices
 from tekne.commands.command import Answer, Command
 from tekne.contracts.errors import TekneError
 from tekne.learning import decisions
@@ -14,16 +15,18 @@ from tekne.learning.stats import log_of
 async def learn(chat: Chat, rest: str) -> Answer:
     if errors := await chat.faculty(Learning).learn_now(rest):
         raise errors[0]
-    news = chat.app.news.take(chat.options.person)
-    return "\n\n".join(notice.text for notice in news) or "The review found nothing new to learn."
+    if not chat.scope.rights.hears_notices:
+        return "Reviewed. Whatever was learned is told in your direct chat."
+    notices = take_notices(chat.app, chat.options.caller)
+    return "\n\n".join(notice.text for notice in notices) or "The review found nothing new to learn."
 
 
 async def good(chat: Chat, rest: str) -> Answer:
-    return give_verdict(chat.app, chat.transcript.id, True, rest).replace("\n", "\n\n")
+    return give_verdict(chat.app, chat.transcript.id, True, rest, to=chat.options.caller).replace("\n", "\n\n")
 
 
 async def bad(chat: Chat, rest: str) -> Answer:
-    return give_verdict(chat.app, chat.transcript.id, False, rest).replace("\n", "\n\n")
+    return give_verdict(chat.app, chat.transcript.id, False, rest, to=chat.options.caller).replace("\n", "\n\n")
 
 
 async def pending(chat: Chat, rest: str) -> Answer:
@@ -63,7 +66,11 @@ async def revert(chat: Chat, rest: str) -> Answer:
 
 
 async def share(chat: Chat, rest: str) -> Answer:
-    return decisions.share(records(chat.app), rest, chat.options.person)
+    return decisions.share(records(chat.app), rest)
+
+
+async def unshare(chat: Chat, rest: str) -> Answer:
+    return decisions.unshare(records(chat.app), rest)
 
 
 COMMANDS = (
@@ -76,5 +83,6 @@ COMMANDS = (
     Command("skills reject", "Turn one down for good.", reject, "N|all"),
     Command("skills log", "List a skill's revisions.", log, "NAME"),
     Command("skills revert", "Undo a skill's latest revision, or go back to one.", revert, "NAME [REVISION]"),
-    Command("skills share", "Offer a skill that was learned for you to everyone.", share, "NAME"),
+    Command("skills share", "Let guests use a skill.", share, "NAME"),
+    Command("skills unshare", "Keep a skill from guests again.", unshare, "NAME"),
 )

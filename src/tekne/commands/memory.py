@@ -1,6 +1,5 @@
 """Commands about what Tekne remembers of the person who gives them."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 from tekne.app.chat import Chat
@@ -71,22 +70,13 @@ async def approval(chat: Chat, rest: str) -> Answer:
     return "New notes wait for your approval." if rest.lower() == "on" else "New notes are saved at once."
 
 
-def _private(run: Callable[[Chat, str], Awaitable[Answer]]) -> Callable[[Chat, str], Awaitable[Answer]]:
-    async def run_alone(chat: Chat, rest: str) -> Answer:
-        if chat.options.in_group:
-            raise TekneError("Memory is personal, and others can read this chat.", "Ask in a direct message.")
-        return await run(chat, rest)
-
-    return run_alone
-
-
 COMMANDS = (
-    Command("memory", "Count notes, sessions and skills.", _private(status), aliases=("memory status",)),
-    Command("memory list", "List or search what is known.", _private(list_), "[WORDS]", aliases=("memory search",)),
-    Command("memory add", "Save a note.", _private(add), "TEXT"),
-    Command("memory forget", "Erase a note or a hypothesis for good.", _private(forget), "ID|TEXT"),
-    Command("memory pending", "List the notes that wait for approval.", _private(pending)),
-    Command("memory approve", "Save a note that waits.", _private(partial(settle, approve=True)), "ID|all"),
-    Command("memory reject", "Drop a note that waits.", _private(partial(settle, approve=False)), "ID|all"),
+    Command("memory", "Count notes, sessions and skills.", status, aliases=("memory status",)),
+    Command("memory list", "List or search what is known.", list_, "[WORDS]", aliases=("memory search",)),
+    Command("memory add", "Save a note.", add, "TEXT"),
+    Command("memory forget", "Erase a note or a hypothesis for good.", forget, "ID|TEXT"),
+    Command("memory pending", "List the notes that wait for approval.", pending),
+    Command("memory approve", "Save a note that waits.", partial(settle, approve=True), "ID|all"),
+    Command("memory reject", "Drop a note that waits.", partial(settle, approve=False), "ID|all"),
     Command("memory approval", "Choose whether notes wait for approval.", approval, "on|off", terminal_only=True),
 )

@@ -33,19 +33,25 @@ async def interpret(chat: Chat, text: str, *, in_terminal: bool = True) -> Answe
     spelled = {spelling: command for command in known for spelling in (command.name, *command.aliases)}
     verb, _, after_verb = rest.partition(" ")
     if command := spelled.get(f"{name} {verb.lower()}"):
-        return await command.run(chat, after_verb.strip())
+        return await _run(command, chat, after_verb.strip())
     if command := spelled.get(name):
-        return await command.run(chat, rest)
+        return await _run(command, chat, rest)
     if request := invocation(chat, name, rest):
         return request
-    if len(name) > 200 or Path("/", match[1]).exists():
+    if len(name) > 200 or (chat.scope.project and Path("/", match[1]).exists()):
         return Request(text)
     names = [f"/{each}" for each in (*(command.name for command in known), *invocable(chat))]
     raise TekneError(f"There is no command or skill /{name}.", f"{did_you_mean(f'/{name}', names)}/help lists them.")
 
 
+async def _run(command: Command, chat: Chat, rest: str) -> Answer:
+    chat.scope.rights.require_command(command.name)
+    return await command.run(chat, rest)
+
+
 async def show_help(chat: Chat, rest: str) -> Answer:
-    known = all_commands(in_terminal=chat.options.source == "cli")
+    rights = chat.scope.rights
+    known = [each for each in all_commands(in_terminal=chat.options.source == "cli") if rights.has_command(each.name)]
     lines = [f"- `{f'/{each.name} {each.usage}'.strip()}` {each.summary}" for each in known]
     return "\n".join([*lines, "- `/<skill> [text]` Use a skill."])
 

@@ -15,8 +15,6 @@ _HOW = "`/rollback diff N` shows what has changed since one, and `/rollback N [F
 
 
 async def rollback(chat: Chat, rest: str) -> Answer:
-    if chat.options.person:
-        raise TekneError("Only the owner can see or restore checkpoints, since the files are theirs.", "Ask them to.")
     asked = re.fullmatch(r"(?is)(?:list)?|(?P<diff>diff\b)?\s*(?P<number>\d{1,4})?(?:\s+(?P<path>.+))?", rest)
     if not asked:
         raise TekneError(f"`{one_line(rest, 40)}` is not a checkpoint's number.", _HOW)

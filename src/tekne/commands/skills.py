@@ -18,12 +18,13 @@ MAX_SHOWN = 40
 def invocable(chat: Chat) -> dict[str, str]:
     """What may follow a slash besides a command, with a description of each."""
     skills = {slug(skill.name): skill.description for skill in _router(chat).offered}
-    return skills | {slug(bundle.name): _about(bundle) for bundle in bundles(chat.app).all()}
+    theirs = bundles(chat.app).all() if chat.scope.rights.has_command("bundles") else ()
+    return skills | {slug(bundle.name): _about(bundle) for bundle in theirs}
 
 
 def invocation(chat: Chat, name: str, rest: str) -> Request | None:
     """A bundle comes before a skill of the same name."""
-    if bundle := bundles(chat.app).find(name):
+    if chat.scope.rights.has_command("bundles") and (bundle := bundles(chat.app).find(name)):
         names = _usable(chat, bundle)
         return Request(rest or f"Use the skills {', '.join(names)}.", names, briefing=bundle.instruction)
     skill = _router(chat).find(name)

@@ -5,7 +5,6 @@ import asyncio
 from tekne.app.chat import Chat
 from tekne.app.features.mcp import servers
 from tekne.commands.command import Answer, Command
-from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, one_line
 
 
@@ -23,12 +22,10 @@ async def tools(chat: Chat, rest: str) -> Answer:
     for toolset in sorted(names.keys() | notes.keys()):
         note = f" ({notes[toolset]})" if toolset in notes else ""
         lines.append(f"- **{toolset}**{note}: {', '.join(names.get(toolset, ()))}".removesuffix(": "))
-    return "\n".join(lines)
+    return "\n".join(lines) or "The model has no tools here."
 
 
 async def reload_mcp(chat: Chat, rest: str) -> Answer:
-    if chat.options.person:
-        raise TekneError("Only the owner can restart the servers, since everyone shares them.", "Ask them to.")
     await chat.reload()
     pool = servers(chat.app)
     await pool.stop()

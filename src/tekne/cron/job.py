@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from tekne.contracts.errors import TekneError
+from tekne.contracts.user import Caller
 from tekne.cron.schedule import Schedule
 
 MAX_PROMPT_CHARACTERS = 100_000
@@ -50,11 +51,21 @@ class Job(Struct, frozen=True, kw_only=True):
     """`platform[:chat[:thread]]`, `all` or `owner`. With none, results are only recorded."""
     person: str = ""
     in_group: bool = False
+    account: str = ""
+    """Who asked for it in a chat app, as `platform:user`."""
+    group: str = ""
+    roles: tuple[str, ...] = ()
 
     state: Literal["scheduled", "paused", "completed"] = "scheduled"
     next_run_at: float | None = None
     runs_done: int = 0
     created_at: float = field(default_factory=time.time)
+
+    @property
+    def caller(self) -> Caller:
+        """A guest's job can deliver only to its own chat, so that is its group if it names none."""
+        group = self.group or (":".join("".join(self.deliver[:1]).split(":")[:2]) if self.in_group else "")
+        return Caller(self.account or self.person, not self.person, group, not self.in_group, self.roles)
 
     @property
     def is_due(self) -> bool:

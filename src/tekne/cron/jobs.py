@@ -137,6 +137,10 @@ class Jobs:
         rows = self.database.rows(sql, job_id, status, limit)
         return [Run(**row, deliveries=self._deliveries("run_id = ?", row["id"])) for row in rows]
 
+    def announce(self, target: str, text: str) -> None:
+        """A delivery that no run owes."""
+        self.database.insert("job_deliveries", run_id=None, target=target, text=text)
+
     def pending_deliveries(self) -> list[Delivery]:
         return self._deliveries("status = 'pending'")
 

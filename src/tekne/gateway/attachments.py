@@ -12,9 +12,11 @@ from tekne.config.images import as_image
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.gateway.jobs import File
+from tekne.people.rights import Rights
 from tekne.safety.shell_rules import is_protected
 
 MAX_OUTGOING_BYTES = 50_000_000
+_MAKE_MEDIA = ("image_gen", "tts", "browser")
 # On a line of its own a path may hold spaces. Within a sentence it ends at the first.
 _ROOT = r"(?:/|~[/\\]|[A-Za-z]:[/\\])"
 _MEDIA = re.compile(
@@ -38,10 +40,10 @@ def save(files: Sequence[File], folder: Path) -> tuple[list[Path], tuple[Image, 
     return paths, tuple(images)
 
 
-def extract(app: App, reply: str, toolsets: Collection[str]) -> tuple[str, tuple[File, ...]]:
+def extract(app: App, reply: str, toolsets: Collection[str], rights: Rights) -> tuple[str, tuple[File, ...]]:
     """The reply without its `MEDIA:` lines, and the files that they name. One that cannot be sent says why.
 
-    `toolsets` are those of its writer, who must not get at a file this way that its tools could not read.
+    `toolsets` and `rights` are those of its writer, who must not get at a file this way that its tools could not read.
     """
     files: dict[Path, File] = {}
 
@@ -51,7 +53,7 @@ def extract(app: App, reply: str, toolsets: Collection[str]) -> tuple[str, tuple
             path = Path(written).expanduser().resolve()
             if path not in files:
                 room = MAX_OUTGOING_BYTES - sum(len(each.data) for each in files.values())
-                files[path] = File(path.name, _read(app, path, room, toolsets))
+                files[path] = File(path.name, _read(app, path, room, toolsets, rights))
         except (TekneError, OSError, ValueError) as error:
             return f"(`{written}` was not sent: {error})"
         return "" if match[1] else f"`{path.name}`"
@@ -59,19 +61,21 @@ def extract(app: App, reply: str, toolsets: Collection[str]) -> tuple[str, tuple
     return _MEDIA.sub(attach, reply).strip(), tuple(files.values())
 
 
-def _may_leave(app: App, path: Path, toolsets: Collection[str]) -> bool:
+def _may_leave(app: App, path: Path, toolsets: Collection[str], rights: Rights) -> bool:
+    mcp = (name for name in toolsets if name.startswith("mcp-"))
     is_media = (mimetypes.guess_type(path)[0] or "").startswith(("image/", "audio/", "video/"))
-    if is_media and path.is_relative_to(app.home.cache.resolve()):
+    if is_media and path.is_relative_to(app.home.cache.resolve()) and rights.has(*_MAKE_MEDIA, *mcp):
         return True  # Where tools put the pictures and speech that they make.
-    reads_files = not {"file", "terminal"}.isdisjoint(toolsets) and backend_name(app, "") in ("local", "sandbox")
+    has_files = any(name in toolsets and rights.has(name) for name in ("file", "terminal"))
+    reads_files = has_files and backend_name(app, "") in ("local", "sandbox")
     is_in_home = path.is_relative_to(app.home.root.path.resolve())
     is_shared = any(path.is_relative_to((app.home.path / name).resolve()) for name in ("cache", "workspace"))
     is_hidden = backend_name(app, "") == "sandbox" and sandbox_hides(app, path)
     return reads_files and (is_shared or not (is_in_home or is_hidden or is_protected(str(path))))
 
 
-def _read(app: App, path: Path, room: int, toolsets: Collection[str]) -> bytes:
-    if not _may_leave(app, path, toolsets):
+def _read(app: App, path: Path, room: int, toolsets: Collection[str], rights: Rights) -> bytes:
+    if not _may_leave(app, path, toolsets, rights):
         raise TekneError("it is private.")
     if not path.is_file() or not (size := path.stat().st_size):
         raise TekneError("there is no such file, or it is empty.")

@@ -17,6 +17,7 @@ from tekne.gateway.platforms.base import REQUEST_SECONDS, TRANSFER_SECONDS, Plat
 from tekne.gateway.platforms.catalog import kind_named
 from tekne.gateway.queues import OUTBOX, Queues
 from tekne.gateway.splitting import split
+from tekne.people.rights import ANYONE, decide
 
 STALE_ACTIVITY_SECONDS = 30
 
@@ -115,7 +116,9 @@ class Delivery:
 
     async def _announce(self, job_id: str, announcement: Announcement) -> str:
         """Each chat gets a job of its own, so a platform that is down holds up no other."""
-        ids = []
+        ids, caller = [], announcement.caller
+        if caller.account and not decide(caller, self._access().roster(announcement.profile), ()).has(ANYONE):
+            return f"{caller.account}, who asked for it, no longer has the access that they asked with."
         for address in self._addresses(announcement.profile, announcement.target):
             ids.append(f"{job_id}/{address}")
             message = Outgoing(address, announcement.markdown, announcement.files)
@@ -126,7 +129,7 @@ class Delivery:
         access, wanted = self._access(), Address.parse(target)
         if wanted.chat:
             return [Address(kind_named(wanted.platform).name, wanted.chat, wanted.thread)]
-        owners = access.owners(profile)
+        owners = access.roster(profile).owners
         if target == "owner" and (direct := self._places.direct_chat(owners)):
             return [direct]
         kinds = [link.kind for link in self._links.values()] if target in ("all", "owner") else [kind_named(target)]

@@ -7,15 +7,15 @@ import msgspec
 
 from tekne.app.core import App
 from tekne.app.features.gateway import REPORT_SECONDS, GatewayStatus, report_path
+from tekne.app.rights import directory
 from tekne.config.files import replace_file
-from tekne.config.home import DEFAULT_PROFILE
 from tekne.gateway.access import Access
 from tekne.gateway.delivery import Delivery
 from tekne.gateway.intake import Intake
 from tekne.gateway.link import Link
-from tekne.gateway.live_config import LiveConfig
 from tekne.gateway.platforms.catalog import KINDS
 from tekne.gateway.queues import OUTBOX, Consumer, Queues
+from tekne.gateway.rosters import RosterSender
 
 PRUNE_SECONDS = 3600
 
@@ -24,9 +24,10 @@ class Front:
     def __init__(self, app: App, queues: Queues) -> None:
         self._app = app
         self._queues = queues
-        self._config = LiveConfig(app.home, lambda config: Access(config).check())
-        self._access = Access(self._config.current())
-        self._intake = Intake(app, queues, self.access)
+        self._access = Access(app.current_config(), directory(app))
+        self._access.check()
+        self._rosters = RosterSender(queues, self.access)
+        self._intake = Intake(app, queues, self.access, self._rosters)
         kinds = (kind for kind in KINDS if kind.is_configured(app.config))
         self.links = {kind.name: Link(kind, self._intake, self.access, app.secrets.mask) for kind in kinds}
         self._reported = GatewayStatus()
@@ -35,14 +36,15 @@ class Front:
 
     def access(self) -> Access:
         """As the settings stand now, so that removing someone needs no restart."""
-        if (config := self._config.current()) is not self._access.config:
-            self._access = Access(config)
+        if (config := self._app.current_config()) is not self._access.config:
+            self._access = Access(config, self._access.directory)
         return self._access
 
     def consumers(self) -> dict[str, Consumer]:
         return {OUTBOX: Consumer(Delivery(self._queues, self.links, self._intake.places, self.access).handle)}
 
     async def tick(self) -> None:
+        await self._rosters.send_changes()
         queues, platforms = await self._queues.lengths(), tuple(link.status for link in self.links.values())
         self._report(GatewayStatus("running", os.getpid(), None, platforms, queues, tuple(self._warnings())))
         if time.time() - self._pruned_at > PRUNE_SECONDS:
@@ -57,13 +59,13 @@ class Front:
             replace_file(report_path(self._app.home), msgspec.json.encode(stamped))
 
     def _warnings(self) -> list[str]:
-        access = self.access()
-        warnings = [f"The settings from before are in use. {self._config.error}"] if self._config.error else []
+        access, error = self.access(), self._app.live_config.error
+        warnings, roster = [f"The settings from before are in use. {error}"] if error else [], access.roster()
         for kind in KINDS:
             if kind.name not in self.links:
                 warnings += [f"Restart the gateway to connect {kind.title}."] * kind.is_configured(access.config)
-            elif access.is_open(kind):
+            elif f"{kind.name}:*" in roster.users:
                 warnings.append(f"Anyone on {kind.title} can use this agent.")
-            elif not any(each.startswith(kind.name) for each in access.owners(DEFAULT_PROFILE)):
+            elif not any(each.startswith(kind.name) for each in roster.owners):
                 warnings.append(f"Nobody on {kind.title} is an owner. Add `{kind.name}:YOUR_ID` to gateway.owners.")
         return warnings

@@ -8,18 +8,24 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any
 
+from msgspec.structs import replace
+
 from tekne.app.core import App
 from tekne.app.features import cron
 from tekne.app.learning import give_verdict
+from tekne.app.rights import rights_of
 from tekne.contracts.errors import TekneError
+from tekne.contracts.user import AT_THE_TERMINAL
 from tekne.cron.jobs import Delivery
 from tekne.gateway import attachments
 from tekne.gateway.control import hold
-from tekne.gateway.jobs import Address, Announcement, Incoming, Job, Outgoing, Verdict
-from tekne.gateway.live_config import LiveConfig
+from tekne.gateway.jobs import Address, Announcement, Incoming, Job, Outgoing, RosterUpdate, Verdict
 from tekne.gateway.queues import OUTBOX, Consumer, Queues, inbox, urgent
 from tekne.gateway.room import Room
+from tekne.gateway.rosters import keep_if_newer
 from tekne.gateway.settings import GatewaySettings
+from tekne.people.rights import ANYONE
+from tekne.people.roster import Roster, sent_path
 
 IDLE_SECONDS = 3600
 MAX_OPEN_ROOMS = 32
@@ -28,11 +34,15 @@ log = logging.getLogger(__name__)
 
 
 class Host:
-    def __init__(self, app: App, profile: str, queues: Queues) -> None:
+    def __init__(self, app: App, profile: str, queues: Queues, *, is_gateways_own: bool = False) -> None:
         self.app = app
         self._profile = profile
         self._queues = queues
-        self._config = LiveConfig(app.home, lambda config: config.read(GatewaySettings))
+        self._knows_who_is_in = asyncio.Event()
+        if is_gateways_own:
+            sent_path(app.home).unlink(missing_ok=True)
+        if is_gateways_own or sent_path(app.home).exists():
+            self._knows_who_is_in.set()
         self._rooms: dict[str, Room] = {}
         self._closing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -43,13 +53,13 @@ class Host:
         return {inbox(self._profile): Consumer(self._answer, at_once), urgent(self._profile): Consumer(self._act)}
 
     async def tick(self) -> None:
-        self.app.config = self._config.current()
+        self.app.current_config()
         for room in sorted(self._rooms.values(), key=lambda each: -each.used_at):
             await room.tell_news()
         await self._close_idle()
         jobs = cron.jobs(self.app)
         if (soonest := jobs.next_due()) and (soonest.next_run_at or 0) <= time.time():
-            self._start(cron.run_due(self.app))
+            self._run_jobs()
         for delivery in jobs.pending_deliveries():
             if delivery.id not in self._delivering:
                 self._delivering.add(delivery.id)
@@ -59,7 +69,7 @@ class Host:
     async def serving(self) -> AsyncIterator[None]:
         # The lock tells `tekne cron` that this home's jobs are being run, by a gateway or by a worker.
         lock = hold(self.app.home.locks / "host.lock", f"Another process already answers for {self.app.home.path}.")
-        self._start(cron.run_due(self.app))  # Even with nothing due, this reports the runs that a crash cut off.
+        self._run_jobs()  # Even with nothing due, this reports the runs that a crash cut off.
         try:
             yield
         finally:
@@ -71,6 +81,9 @@ class Host:
 
     async def _answer(self, job_id: str, message: Job) -> str:
         assert isinstance(message, Incoming)
+        if not (admitted := await self._as_things_stand(message)):
+            return ""
+        message = admitted
         # A room that is closing still holds its session's lock.
         async with self._closing:
             if message.room not in self._rooms:
@@ -80,17 +93,41 @@ class Host:
         return ""
 
     async def _act(self, job_id: str, job: Job) -> str:
+        if isinstance(job, RosterUpdate):
+            self._keep(job.roster)
+            return ""
         assert isinstance(job, Incoming | Verdict)
         if isinstance(job, Verdict):
+            origin = job.origin
             try:
-                text = give_verdict(self.app, job.origin.session_id, job.good, episode_id=job.origin.episode_id)
+                text = give_verdict(self.app, origin.session_id, job.good, episode_id=origin.episode_id, to=None)
             except TekneError as error:
                 text = str(error)
+        elif message := await self._as_things_stand(job):
+            text = room.act_at_once(message) if (room := self._rooms.get(job.room)) else "Nothing is running."
         else:
-            text = room.act_at_once(job) if (room := self._rooms.get(job.room)) else "Nothing is running."
+            return ""
         if text:
             await self._say(job.address, f"{job_id}/ending", text)
         return ""
+
+    async def _as_things_stand(self, message: Incoming) -> Incoming | None:
+        """While it waited, its sender may have ceased to be an owner, or been shut out."""
+        if message.roster:
+            self._keep(message.roster)
+        await self._knows_who_is_in.wait()
+        for each in (message, replace(message, is_owner=False)):
+            if rights_of(self.app, each.caller).has(ANYONE):
+                return each
+        log.info("%s: dropped a message from %s, who is no longer allowed", message.address, message.sender)
+        return None
+
+    def _keep(self, roster: Roster) -> None:
+        keep_if_newer(self.app, roster)
+        self._knows_who_is_in.set()
+
+    def _run_jobs(self) -> None:
+        self._start(cron.run_due(self.app, from_chats=self._knows_who_is_in.is_set()))
 
     async def _say(self, address: Address, job_id: str, markdown: str) -> None:
         await self._queues.put(OUTBOX, str(address), job_id, Outgoing(address, self.app.secrets.mask(markdown)))
@@ -100,10 +137,16 @@ class Host:
         job_id = f"cron/{self._profile}/{delivery.id}/{digest}"
         try:
             job = cron.jobs(self.app).source_of(delivery)
-            # A job without a list of its own was made by the owner, with all tools.
+            # A job without a list of its own has all that its maker has.
             toolsets = (job.toolsets or ("file",)) if job else ()
-            text, files = attachments.extract(self.app, self.app.secrets.mask(delivery.text), toolsets)
-            await self._queues.put(OUTBOX, job_id, job_id, Announcement(self._profile, delivery.target, text, files))
+            caller = job.caller if job else AT_THE_TERMINAL
+            masked = self.app.secrets.mask(delivery.text)
+            text, files = attachments.extract(self.app, masked, toolsets, rights_of(self.app, caller))
+            is_alert = not job or delivery.target not in job.deliver
+            announcement = Announcement(
+                self._profile, delivery.target, text, files, AT_THE_TERMINAL if is_alert else caller
+            )
+            await self._queues.put(OUTBOX, job_id, job_id, announcement)
             cron.jobs(self.app).mark_delivery(delivery.id, await self._queues.outcome(job_id))
         finally:
             self._delivering.remove(delivery.id)
@@ -112,7 +155,7 @@ class Host:
         async with self._closing:
             for name, room in sorted(self._rooms.items(), key=lambda each: each[1].used_at):
                 is_spare = len(self._rooms) > MAX_OPEN_ROOMS or time.monotonic() - room.used_at > IDLE_SECONDS
-                if is_spare and not room.is_busy:
+                if (is_spare or room.is_outdated) and not room.is_busy:
                     await self._rooms.pop(name).aclose()
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:

@@ -5,19 +5,25 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 
+import msgspec
+
 from tekne.app.core import App
 from tekne.config.editing import set_variable, update_config
-from tekne.config.home import DEFAULT_PROFILE
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
-from tekne.gateway.access import Access, canonical
+from tekne.contracts.user import Caller
+from tekne.gateway.access import Access
 from tekne.gateway.jobs import Address, File, Incoming, Outgoing, Verdict
 from tekne.gateway.pairing import Pairing
 from tekne.gateway.places import Places
 from tekne.gateway.platforms.base import MAX_INCOMING_BYTES, TRANSFER_SECONDS, Heard, RemoteFile
 from tekne.gateway.platforms.catalog import Kind, kind_named
 from tekne.gateway.queues import OUTBOX, Queues, inbox, urgent
+from tekne.gateway.rosters import RosterSender
 from tekne.gateway.settings import StrangerSettings
+from tekne.people.accounts import canonical
+from tekne.people.rights import decide
+from tekne.people.settings import PeopleSettings
 
 URGENT_COMMANDS = ("stop", "approve", "deny")
 
@@ -25,10 +31,11 @@ log = logging.getLogger(__name__)
 
 
 class Intake:
-    def __init__(self, app: App, queues: Queues, access: Callable[[], Access]) -> None:
+    def __init__(self, app: App, queues: Queues, access: Callable[[], Access], rosters: RosterSender) -> None:
         self._app = app
         self._queues = queues
         self._access = access
+        self._rosters = rosters
         self._pairing = Pairing(app)
         self.places = Places(app.database)
 
@@ -36,7 +43,7 @@ class Intake:
         kind, address = kind_named(heard.address.platform), heard.address
         if not (heard.text.strip() or heard.files) or not self._is_for_the_bot(kind, heard):
             self._pass_over(heard)
-        elif self._admits(kind, heard.user) or self._access().group_admits(kind, heard):
+        elif self._access().roster().admits(_caller(heard)):
             await self._accept(kind, heard)
         else:
             log.info("%s: ignored %s, who is not allowed", address, heard.user)
@@ -46,7 +53,9 @@ class Intake:
     async def reaction(self, platform: str, message: str, user: str, good: bool) -> None:
         if reply := self.places.reply(platform, message):
             address, origin = reply
-            if f"{platform}:{user}" in (origin.asker, *self._access().owners(origin.profile)):
+            account, roster = f"{platform}:{user}", self._access().roster(origin.profile)
+            asker = Caller(origin.asker, group=address.place, roles=origin.asker_roles)
+            if account in roster.owners or (account == origin.asker and roster.admits(asker)):
                 job_id = f"verdict/{platform}/{message}/{time.time_ns()}"
                 await self._queues.put(urgent(origin.profile), str(address), job_id, Verdict(address, origin, good))
 
@@ -62,14 +71,6 @@ class Intake:
         is_meant = heard.is_addressed or in_open_thread or not access.needs_mention(kind, address)
         return bool(is_meant) and access.serves_group(kind, address)
 
-    def _admits(self, kind: Kind, user: str) -> bool:
-        try:
-            return self._access().is_named(kind, user) or user in self._pairing.approved(kind)
-        except TekneError as error:
-            # Raising would leave the message unacknowledged, and hold up the owner's behind it.
-            log.error("%s", error)
-            return False
-
     def _pass_over(self, heard: Heard) -> None:
         if not heard.is_press:
             self.places.passed_over(heard.address, heard.id)
@@ -78,6 +79,7 @@ class Intake:
         access, address, sender = self._access(), heard.address, f"{kind.name}:{heard.user}"
         profile = access.profile_for(address, sender)
         files, problems = await self._download(heard.files)
+        roster = self._access().roster(profile)
         message = Incoming(
             address,
             heard.id,
@@ -85,12 +87,14 @@ class Intake:
             _encodable(heard.user_name),
             _encodable(heard.text).strip(),
             heard.sent_at,
-            is_owner=sender in access.owners(profile),
+            is_owner=sender in roster.owners,
             in_group=heard.in_group,
-            in_own_channel=heard.in_group and access.is_own_channel(address),
+            in_own_channel=heard.in_group and address.place in roster.own_channels,
             files=files,
             quoted=_encodable(heard.quoted),
             is_forwarded=heard.is_forwarded,
+            roles=tuple(role for role in heard.roles if f"{kind.name}:{role}" in roster.roles),
+            roster=self._rosters.latest(profile),
         )
         name, _ = message.command
         if problems:
@@ -125,7 +129,9 @@ class Intake:
         """The commands that change the gateway's own settings."""
         access, home, address = self._access(), self._app.home, message.address
         name, rest = message.command
-        if message.sender not in access.owners(DEFAULT_PROFILE):
+        # They change the gateway's own settings, so owning another profile is not enough.
+        caller = msgspec.structs.replace(message.caller, is_owner=message.sender in access.roster().owners)
+        if not decide(caller, access.roster(), ()).has_command(name):
             return f"Only an owner can use /{name}. If that is you, add `{message.sender}` to `gateway.owners`."
         if name == "sethome":
             set_variable(home, f"{kind.prefix}_HOME_CHANNEL", address.chat)
@@ -133,7 +139,7 @@ class Intake:
             return f"Scheduled jobs that deliver to `{kind.name}` now come here."
         if not message.in_group:
             return "A direct chat is already yours. Use /mine in a group."
-        others = [each for each in access.settings.own_channels if canonical(each) != address.place]
+        others = [each for each in access.config.read(PeopleSettings).own_channels if canonical(each) != address.place]
         if rest.lower() == "off":
             update_config(home, {"gateway.own_channels": others or None})
             return "Your personal memory stays out of this channel."
@@ -150,6 +156,11 @@ class Intake:
 
     async def _say(self, address: Address, key: str, markdown: str) -> None:
         await self._queues.put(OUTBOX, str(address), f"{key}/gateway", Outgoing(address, markdown))
+
+
+def _caller(heard: Heard) -> Caller:
+    address = heard.address
+    return Caller(f"{address.platform}:{heard.user}", group=address.place * heard.in_group, roles=tuple(heard.roles))
 
 
 def _encodable(text: str) -> str:

@@ -4,6 +4,9 @@ import re
 
 from msgspec import Struct
 
+from tekne.contracts.user import AT_THE_TERMINAL, Caller
+from tekne.people.roster import Roster
+
 
 class Address(Struct, frozen=True):
     """A chat, or a thread in one. Each has its own session."""
@@ -46,6 +49,7 @@ class Origin(Struct, frozen=True):
     session_id: str
     episode_id: int
     asker: str
+    asker_roles: tuple[str, ...] = ()
 
 
 class _Job(Struct, frozen=True, omit_defaults=True):
@@ -68,14 +72,17 @@ class Incoming(_Job, frozen=True, tag="incoming"):
     files: tuple[File, ...] = ()
     quoted: str = ""
     is_forwarded: bool = False
+    roles: tuple[str, ...] = ()
+    roster: Roster | None = None
+    """For a profile that cannot read the gateway's settings, so that it never judges a message by an older one."""
 
     @property
     def key(self) -> str:
         return f"{self.address}/{self.id}"
 
     @property
-    def person(self) -> str:
-        return "" if self.is_owner else self.sender
+    def caller(self) -> Caller:
+        return Caller(self.sender, self.is_owner, self.address.place * self.in_group, self.in_own_channel, self.roles)
 
     @property
     def room(self) -> str:
@@ -119,6 +126,11 @@ class Announcement(_Job, frozen=True, tag="announcement"):
     target: str
     markdown: str
     files: tuple[File, ...] = ()
+    caller: Caller = AT_THE_TERMINAL
 
 
-Job = Incoming | Verdict | Outgoing | Activity | Announcement
+class RosterUpdate(_Job, frozen=True, tag="roster"):
+    roster: Roster
+
+
+Job = Incoming | Verdict | Outgoing | Activity | Announcement | RosterUpdate

@@ -3,25 +3,23 @@
 import hashlib
 import secrets
 import time
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from filelock import FileLock
 
 from tekne.app.core import App
-from tekne.config.files import read_text, replace_file
+from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.gateway.platforms.catalog import KINDS, Kind
+from tekne.people.directory import Paired, paired, pairing_path
 
 CODE_SECONDS = 3600
 ASK_AGAIN_SECONDS = 600
 MAX_WAITING = 10
 # Without the characters that are taken for one another: 0 and O, 1 and I.
 _ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
-
-_Approved = dict[str, dict[str, Any]]
 
 
 class Account(msgspec.Struct, frozen=True):
@@ -49,12 +47,8 @@ class Pairing:
             for user, entry in self.approved(kind).items()
         ]
 
-    def approved(self, kind: Kind) -> _Approved:
-        path = self._path(kind)
-        try:
-            return msgspec.json.decode(read_text(path).strip() or "{}", type=_Approved) if path.exists() else {}
-        except msgspec.DecodeError as error:
-            raise TekneError(f"{path} is not valid: {error}.", "Mend it, or delete it and pair again.") from None
+    def approved(self, kind: Kind) -> Paired:
+        return paired(self._home, kind.name)
 
     def request(self, kind: Kind, user: str, user_name: str) -> str:
         """A new code, or "" if this user had one lately or too many others are waiting."""
@@ -93,11 +87,9 @@ class Pairing:
     def clear_waiting(self) -> int:
         return self._database.execute("DELETE FROM pairing_requests").rowcount
 
-    def _path(self, kind: Kind) -> Path:
-        return self._home.path / "platforms" / "pairing" / f"{kind.hermes_name}-approved.json"
-
-    def _save(self, kind: Kind, approved: _Approved) -> None:
-        replace_file(self._path(kind), msgspec.json.format(msgspec.json.encode(approved)), private=True)
+    def _save(self, kind: Kind, approved: Paired) -> None:
+        text = msgspec.json.format(msgspec.json.encode(approved))
+        replace_file(pairing_path(self._home, kind.name), text, private=True)
 
 
 def _hashed(code: str) -> str:

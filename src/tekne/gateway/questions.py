@@ -81,7 +81,5 @@ class ChatUser:
         decision = "deny" if name == "deny" else _SCOPES.get(scope.strip())
         if not decision:
             return "Send `/approve`, `/approve session`, `/approve always` or `/deny`."
-        if decision == "always" and not message.is_owner:
-            return "Only an owner can allow something always. `/approve session` allows it in this chat."
         self._approval[1].set_result(decision)
         return "Denied." if decision == "deny" else "Approved."

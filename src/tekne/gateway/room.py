@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from tekne.app.chat import Chat
 from tekne.app.core import App
+from tekne.app.rights import rights_of, take_notices
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import TurnEnded
 from tekne.contracts.faculty import Request
@@ -15,9 +16,10 @@ from tekne.gateway.jobs import Activity, Button, File, Incoming, Origin, Outgoin
 from tekne.gateway.progress import Progress
 from tekne.gateway.questions import ChatUser
 from tekne.gateway.queues import OUTBOX, Queues, inbox
-from tekne.gateway.requests import as_request, run_command
+from tekne.gateway.requests import as_request, run_command, with_overheard
 from tekne.gateway.seat import Seat
 from tekne.gateway.settings import GatewaySettings
+from tekne.people.rights import ANYONE
 
 WATCH_SECONDS = 0.4
 
@@ -33,7 +35,7 @@ class Room:
         self._message = first
         self._work: asyncio.Task[None] | None = None
         self._progress = Progress(app.secrets.mask)
-        self._user = ChatUser(self._ask, self._read_ahead, app.config.read(GatewaySettings).answer_timeout)
+        self._user = ChatUser(self._ask, self._read_ahead, app.current_config().read(GatewaySettings).answer_timeout)
         self._seat = Seat(app, first.room, self._user, lambda event: self._progress.note(event))
         self._reading_ahead = asyncio.Lock()
         self._taken: set[str] = set()
@@ -45,6 +47,10 @@ class Room:
     def is_busy(self) -> bool:
         return self._work is not None
 
+    @property
+    def is_outdated(self) -> bool:
+        return self._seat.is_outdated
+
     async def answer(self, message: Incoming) -> None:
         if message.key in self._taken:
             self._taken.remove(message.key)
@@ -53,6 +59,8 @@ class Room:
         self._work = work = asyncio.create_task(self._respond(message))
         try:
             while not (await asyncio.wait([work], timeout=WATCH_SECONDS))[0]:
+                if not rights_of(self._app, message.caller).has(ANYONE):
+                    work.cancel()
                 await self._read_ahead()
                 await self._show_activity(work)
         finally:
@@ -65,7 +73,10 @@ class Room:
     def act_at_once(self, message: Incoming) -> str:
         """On /stop, /approve or /deny. Returns what to tell the sender."""
         name, _ = message.command
-        if self._work and not message.is_owner and message.sender != self._message.sender:
+        rights = rights_of(self._app, message.caller)
+        if not rights.has_command(name):
+            return f"Only an owner can use /{name}."
+        if self._work and not rights.is_owner and message.sender != self._message.sender:
             return "Only the person who asked, or an owner, can do that."
         if name != "stop":
             return self._user.decide(message)
@@ -76,7 +87,7 @@ class Room:
         return ""
 
     async def tell_news(self) -> None:
-        if not self._message.in_group and not self.is_busy and (news := self._app.news.take(self._message.person)):
+        if not self.is_busy and (news := take_notices(self._app, self._message.caller)):
             await self._say(uuid4().hex, "\n\n".join(notice.text for notice in news))
 
     async def aclose(self) -> None:
@@ -93,7 +104,10 @@ class Room:
             finally:
                 self._seat.save()
         if isinstance(meant, Request):
-            await self._report(chat, message, await chat.send(self._request(message, meant)))
+            overheard, through = self._seat.overheard() if message.in_group else ("", 0)
+            result = await chat.send(with_overheard(self._request(message, meant), overheard))
+            self._seat.heard(through)
+            await self._report(chat, message, result)
         else:
             await self._say(f"{message.key}/ending", "\n\n".join([*self._progress.warnings, str(meant)]))
 
@@ -104,10 +118,12 @@ class Room:
     async def _report(self, chat: Chat, message: Incoming, result: TurnEnded) -> None:
         """Replies are read from the transcript and named after their rows, so a second run sends none twice."""
         session, episode = chat.transcript.id, result.episode_id
-        origin = Origin(self._profile, session, episode, message.sender) if episode else None
+        origin = Origin(self._profile, session, episode, message.sender, message.roles) if episode else None
+        toolsets, rights = chat.scope.toolbox.toolsets, chat.scope.rights
+        rights.require("this chat", ANYONE)
         for stored in chat.transcript.stored_since(chat.transcript.holds(message.key) or 2**62):
             if stored.message.role == "assistant" and not stored.message.tool_calls:
-                text, files = attachments.extract(self._app, stored.message.content, chat.scope.toolbox.toolsets)
+                text, files = attachments.extract(self._app, stored.message.content, toolsets, rights)
                 await self._say(f"{self._profile}/{session}/{stored.id}", text, files=files, origin=origin)
         ending = "Stopped." if result.stop_reason == "interrupted" else result.error
         if notes := [*dict.fromkeys(self._progress.warnings), *filter(None, [ending])]:

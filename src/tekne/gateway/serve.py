@@ -37,7 +37,7 @@ async def run_gateway(app: App, started: Started) -> None:
         else:
             url = sqlite_url(app.home.path / "gateway" / "queues.db")
             apps = {DEFAULT_PROFILE: app} | _open(stack, app, set(front.access().profiles) - {DEFAULT_PROFILE})
-        hosts = [Host(each, profile, queues) for profile, each in apps.items()]
+        hosts = [Host(each, name, queues, is_gateways_own=name == DEFAULT_PROFILE) for name, each in apps.items()]
         started()
         log.info("the gateway is starting with %s", ", ".join(front.links) or "no platform")
         await _serve(queues, url, "gateway", hosts, front)

@@ -6,6 +6,7 @@ from msgspec import Meta, field
 
 from tekne.config.loading import Settings
 from tekne.contracts.tools import about
+from tekne.people.accounts import canonical
 
 RequireMention = Annotated[bool, about("In groups, answer only when mentioned or replied to.")]
 AllowedChats = Annotated[tuple[str, ...], about("If set, the only groups that are served.")]
@@ -15,14 +16,6 @@ FreeChats = Annotated[tuple[str, ...], about("Groups in which no mention is need
 class GatewaySettings(Settings, frozen=True):
     section = "gateway"
 
-    owners: Annotated[tuple[str, ...], about("The accounts that are you, each as `platform:user`.")] = ()
-    own_channels: Annotated[
-        tuple[str, ...], about("Groups, as `platform:chat`, in which an owner's personal memory is used.")
-    ] = ()
-    guest_toolsets: Annotated[tuple[str, ...], about("If set, the only toolsets of those who are not owners.")] = ()
-    people: Annotated[dict[str, str], about("Maps `platform:user` to the profile that answers them.")] = field(
-        default_factory=dict
-    )
     chats: Annotated[dict[str, str], about("Maps `platform:chat` to a profile. It wins over `people`.")] = field(
         default_factory=dict
     )
@@ -32,6 +25,10 @@ class GatewaySettings(Settings, frozen=True):
     silence_timeout: Annotated[
         int, Meta(ge=3), about("Seconds without contact after which a platform is connected afresh.")
     ] = 120
+
+    def __post_init__(self) -> None:
+        for written in self.chats:
+            canonical(written)
 
 
 class StrangerSettings(Settings, frozen=True):

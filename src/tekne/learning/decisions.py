@@ -128,13 +128,19 @@ def pin(records: Records, name: str, *, pinned: bool) -> str:
     return f"Pinned {skill.name}: only you can change it now." if pinned else f"Unpinned {skill.name}."
 
 
-def share(records: Records, name: str, person: str = "") -> str:
-    name = owned(records, name, person).skill
+def share(records: Records, name: str) -> str:
+    name = owned(records, name, "").skill
     owner = records.standings.of(name).person
-    records.standings.update(name, person="")
+    records.standings.update(name, person="", shared=True)
     sql = "UPDATE OR REPLACE skill_requests SET person = '' WHERE skill = ? AND person = ?"
     records.database.execute(sql, name, owner)
     return f"{name} is now offered to everyone who uses this Tekne."
+
+
+def unshare(records: Records, name: str) -> str:
+    name = owned(records, name, "").skill
+    records.standings.update(name, shared=False)
+    return f"{name} is no longer shared."
 
 
 def owned(records: Records, name: str, person: str) -> Revision:

@@ -25,13 +25,17 @@ _KEY_SHAPES = re.compile(
 class Keeper:
     records: Records
     secrets: Secrets
-    write_approval: bool
+    write_approval: Callable[[], bool]
+    may_write: Callable[[str], bool]
+    """Whether skills may be written for this person."""
     rules_in: Callable[[str], list[str]]
     """The approval rules that a shell script trips."""
 
     def draft_for(self, change: Change, person: str) -> Draft:
         """The skill that the change is to, not yet changed."""
         records = self.records
+        if not self.may_write(person):
+            raise TekneError("Skills are not written for this person.", "Leave the skills as they are.")
         records.library.refresh()
         if change.action == "create":
             return records.writer.new(change.name, change.category)
@@ -92,7 +96,7 @@ class Keeper:
     def _reason_to_hold(self, draft: Draft, origin: Origin) -> str:
         skill = self.records.library.find(draft.name) if draft.base else None
         reasons = {
-            "skills.write_approval is on": self.write_approval,
+            "skills.write_approval is on": self.write_approval(),
             "another agent suggested it": origin.author == "guest",
             "text that the model had read tripped the injection scan": origin.suspicious,
             f"it is a {skill.source if skill else ''} skill": skill and skill.source in ("hub", "builtin"),

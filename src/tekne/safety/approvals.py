@@ -1,7 +1,7 @@
 """The one approval policy, for every tool and every front end."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -27,43 +27,73 @@ class Step:
         return any(each in (self.rule, self.text) or fnmatchcase(self.text, each) for each in patterns if each)
 
 
+@dataclass(frozen=True)
+class Policy:
+    """What the settings and the caller's rights say at one moment."""
+
+    allowed: Collection[str] = ()
+    denied: Collection[str] = ()
+    never_ask: bool = False
+    has_approver: bool = True
+    """False where the user may be asked questions, but is not one who approves."""
+
+
 @dataclass
 class Approvals:
     user: User | None
     """None when nobody can answer."""
-    allowed: set[str]
-    denied: Sequence[str]
+    policy: Callable[[], Policy]
     remember: Callable[[set[str]], None]
     """Stores rules that the user allows always."""
-    never_ask: bool = False
+    report: Callable[[str], None]
+    """Tells the owner of an action that was denied for want of an approver."""
+    allowed: set[str] = field(default_factory=set)
+    """For this conversation alone."""
     injection_seen: bool = False
     """The model has read text that tried to give it orders. It stays set for the rest of the conversation."""
     refused: list[str] = field(default_factory=list)
     """Actions that needed approval and did not get it. `allowed` takes each as it stands."""
     _one_question: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    @property
+    def never_ask(self) -> bool:
+        return self.policy().never_ask
+
     async def require(self, action: str, steps: Sequence[Step]) -> None:
         """Return if the action may go ahead; raise an error for the model if not.
 
         A glob is matched against each step alone, so allowing `git push*` does not allow what follows a `;`.
         """
-        if any(step.is_among(self.denied) for step in (Step(action), *steps)):
-            raise TekneError("Denied: the user's settings (approvals.deny) forbid this.", _FINAL)
-        if self.never_ask or action in self.allowed:
+        policy = self._policy_for(action, steps)
+        if policy.never_ask or action in self.allowed or action in policy.allowed:
             return
         async with self._one_question:
-            rules = sorted({step.rule for step in steps if step.rule and not step.is_among(self.allowed)})
-            if not rules:
-                return
-            if self.user is None:
+            allowed = {*self.allowed, *policy.allowed}
+            if rules := sorted({step.rule for step in steps if step.rule and not step.is_among(allowed)}):
+                await self._ask(action, rules, policy)
+                self._policy_for(action, steps)  # It may have changed while the question was open.
+
+    def _policy_for(self, action: str, steps: Sequence[Step]) -> Policy:
+        policy = self.policy()
+        if any(step.is_among(policy.denied) for step in (Step(action), *steps)):
+            raise TekneError("Denied: the user's settings (approvals.deny) forbid this.", _FINAL)
+        return policy
+
+    async def _ask(self, action: str, rules: list[str], policy: Policy) -> None:
+        if self.user is None:
+            self.refused.append(action)
+            cause = f"Denied: this needs approval ({', '.join(rules)}) and nobody is here to give it."
+            raise TekneError(cause, f"{_FINAL} They can allow it with command_allowlist or --yolo.")
+        if not policy.has_approver:
+            if action not in self.refused:
                 self.refused.append(action)
-                cause = f"Denied: this needs approval ({', '.join(rules)}) and nobody is here to give it."
-                raise TekneError(cause, f"{_FINAL} They can allow it with command_allowlist or --yolo.")
-            decision = await self.user.approve(action, rules)
-            if decision == "deny":
-                self.refused.append(action)
-                raise TekneError("Denied: the user did not approve this.", _FINAL)
-            if decision != "once":
-                self.allowed.update(rules)
-            if decision == "always":
-                self.remember(set(rules) - {AFTER_INJECTION})
+                self.report(action)
+            raise TekneError(f"Denied: this needs an owner's approval ({', '.join(rules)}), and none is here.", _FINAL)
+        decision = await self.user.approve(action, rules)
+        if decision == "deny":
+            self.refused.append(action)
+            raise TekneError("Denied: the user did not approve this.", _FINAL)
+        if decision == "always":
+            self.remember(set(rules) - {AFTER_INJECTION})
+        if decision != "once":
+            self.allowed.update(set(rules).difference(self.policy().allowed))

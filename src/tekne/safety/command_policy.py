@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tekne.safety.shell_risks import Reader
 
 
-@dataclass(frozen=True)
+@dataclass
 class CommandPolicy:
     home: Home
     approvals: Approvals

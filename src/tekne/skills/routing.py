@@ -34,6 +34,11 @@ class Audience:
     tools: Collection[str] | None = None
     """Outside a conversation there are none to go by, and no skill is hidden for its tools."""
     toolsets: Collection[str] = ()
+    has_skills: bool = True
+    has_owners_skills: bool = False
+
+    def may_see(self, standing: Standing) -> bool:
+        return self.has_skills and (standing.is_for(self.person) or (self.has_owners_skills and not standing.person))
 
     def refusal(self, skill: Skill) -> str:
         """Why the skill cannot be used even by name, if it cannot."""
@@ -79,7 +84,7 @@ class Router:
     def find(self, name: str) -> Skill | None:
         """Also by the name that a skill had before it was merged. Raises for one that may not be used here."""
         skill = self._library.find(name) or self._library.find(self._standings.alias(name) or name)
-        if not skill or not self.standing(skill).is_for(self._audience.person):
+        if not skill or not self._audience.may_see(self.standing(skill)):
             return None
         if why := self._audience.refusal(skill):
             raise TekneError(f"The skill {skill.name} is {why}.", "Use another, or do without.")
@@ -112,7 +117,7 @@ class Router:
 
     def _is_offered(self, skill: Skill) -> bool:
         audience = self._audience
-        is_theirs = self.standing(skill).is_for(audience.person)
+        is_theirs = audience.may_see(self.standing(skill))
         return is_theirs and not skill.shadowed and not audience.refusal(skill) and audience.has_use_for(skill)
 
 

@@ -25,10 +25,12 @@ class Standing(Struct, frozen=True):
     ignored: int = 0
     """How many times in a row it has been loaded and not followed."""
     person: str = ""
-    """Who alone may use it. Empty when it is the owner's or has been shared."""
+    """Whose it is: empty for the owner."""
     untrusted: bool = False
     pinned: bool = False
     stale: bool = False
+    shared: bool = False
+    """Guests may use it too."""
 
     @property
     def loads_unasked(self) -> bool:
@@ -56,7 +58,7 @@ class Standing(Struct, frozen=True):
         return cls("untested" if learned else "")
 
     def is_for(self, person: str) -> bool:
-        return self.person in ("", person)
+        return self.shared or self.person == person
 
 
 class Standings:
@@ -98,5 +100,5 @@ class Standings:
 
 
 def _standing(row: sqlite3.Row) -> Standing:
-    flags = (bool(row[flag]) for flag in ("untrusted", "pinned", "stale"))
+    flags = (bool(row[flag]) for flag in ("untrusted", "pinned", "stale", "shared"))
     return Standing(row["label"], row["uses"], row["successes"], row["failures"], row["ignored"], row["person"], *flags)

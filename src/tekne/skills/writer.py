@@ -55,7 +55,7 @@ class Writer:
         folder = self.folder_of(base) if base else self.library.root / draft.category / draft.name
         revision = self._write(draft, folder, origin, action or draft.action, base)
         if not base:
-            self.standings.update(draft.name, person=origin.person, pinned=False)
+            self.standings.update(draft.name, person=origin.person, pinned=False, shared=False)
         if origin.request and draft.files:
             self.library.add_request(draft.name, origin.request, origin.episode_id, origin.person)
         self.library.refresh()

@@ -38,11 +38,12 @@ class Toolbox:
         lacking: Sequence[tuple[Tool, TekneError]] = (),
     ) -> None:
         """`lacking` tools are not offered, but a search or a call for one is told what it needs."""
-        if searchable:
+        tools = list(tools)
+        if searchable and (tools or shelves or lacking):
             tools = [*tools, tool(self.tool_search, "tools", read_only=True), tool(self.tool_call, "tools")]
         self.shelves = shelves
         self.lacking = lacking
-        self._fixed = list(tools)
+        self._fixed = tools
         self._limit = limit
         self._watchers = watchers
 

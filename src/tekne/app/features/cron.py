@@ -27,11 +27,11 @@ def jobs(app: App) -> "Jobs":
     return Jobs(app.database, app.config.read(TimezoneSettings).timezone)
 
 
-async def run_due(app: App) -> None:
+async def run_due(app: App, *, from_chats: bool = True) -> None:
     """Run whatever is due, side by side. Calls may overlap, and a job still never runs twice at once."""
     from tekne.app.jobs import runner
 
-    await runner.run_due(app)
+    await runner.run_due(app, from_chats=from_chats)
 
 
 def gateway_is_running(app: App) -> bool:

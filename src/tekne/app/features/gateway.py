@@ -14,6 +14,7 @@ from tekne.contracts.faculty import Faculty
 from tekne.contracts.health import Check
 from tekne.store.locks import is_locked
 
+FORWARDED = "[Forwarded: someone else wrote this]"
 REPORT_SECONDS = 30
 """A running gateway reports at least this often."""
 

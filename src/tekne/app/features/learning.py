@@ -54,11 +54,13 @@ def _checks(scope: Scope) -> Checks:
     app, workspace = scope.app, scope.workspace
 
     async def run(command: str, folder: str) -> tuple[int | None, str]:
+        await workspace.follow_settings()
         spool = Spool(OutputLimit(20_000, workspace.saved_output))
         code = await workspace.shell.run(command, spool, app.config.read(LearningSettings).check_timeout, folder)
         return code, spool.finish()
 
     async def require_approval(command: str) -> None:
+        scope.rights.require("a check", "terminal")
         await workspace.commands.require(command, workspace.shell.cwd)
 
     return Checks(run, require_approval, lambda: str(workspace.shell.cwd), scope.options.check)

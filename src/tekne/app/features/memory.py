@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tekne.app.core import App
+from tekne.app.features.gateway import FORWARDED
 from tekne.app.scope import Scope
 from tekne.config.files import prompt_text
 from tekne.contracts.events import Notice
@@ -45,7 +46,7 @@ def faculties(scope: Scope) -> list[Faculty]:
         Hypotheses(app.database, options.person),
         settings,
         Origin("agent", transcript.id),
-        lambda: _users_words(each.message for each in transcript.stored_since(0)),
+        lambda: _users_words((each.message for each in transcript.stored_since(0)), options.person),
         lambda: any(message.untrusted for message in transcript.messages),
         scope.emit,
     )
@@ -67,7 +68,7 @@ def review_tool(app: App, person: str, episode_id: int, untrusted: bool) -> Tool
         Hypotheses(app.database, person),
         app.config.read(MemorySettings),
         Origin("review", session_id, episode_id),
-        lambda: _users_words(each.message for each in app.sessions.messages(session_id)),
+        lambda: _users_words((each.message for each in app.sessions.messages(session_id)), person),
         lambda: untrusted,
         lambda notice: app.news.post(notice, person),
     )
@@ -151,5 +152,7 @@ async def checks(app: App) -> list[Check]:
     return found
 
 
-def _users_words(messages: Iterable[Message]) -> list[str]:
-    return [message.content for message in messages if message.role == "user" and not message.untrusted]
+def _users_words(messages: Iterable[Message], person: str) -> list[str]:
+    """All that a guest says is untrusted, and yet it is their own word for their own notes."""
+    said = (each for each in messages if each.role == "user")
+    return [each.content for each in said if not each.untrusted or (person and FORWARDED not in each.content)]

@@ -12,7 +12,7 @@ from tekne.safety.guard import Guard
 
 def faculties(scope: Scope) -> list[Faculty]:
     workspace = scope.workspace
-    unscanned = project_files(workspace.folder)
+    unscanned = project_files(scope.project)
 
     def take_project_files() -> dict[str, str]:
         texts = {}

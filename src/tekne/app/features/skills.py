@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tekne.app.core import App
 from tekne.app.options import Options
+from tekne.app.rights import rights_of
 from tekne.app.scope import Scope
 from tekne.config.files import user_path
 from tekne.contracts.faculty import Faculty
@@ -43,15 +44,20 @@ def bundles(app: App) -> Bundles:
 
 
 def audience(app: App, options: Options) -> Audience:
-    settings = app.config.read(SkillSettings)
-    platform = options.address.partition(":")[0] or options.source
+    settings, rights = app.current_config().read(SkillSettings), rights_of(app, options.caller)
+    platform = options.caller.platform or options.source
     disabled = (*settings.disabled, *options.hidden_skills, *settings.platform_disabled.get(platform, ()))
-    return Audience(options.person, {slug(name) for name in disabled})
+    return Audience(
+        options.person,
+        {slug(name) for name in disabled},
+        has_skills=rights.has("shared_skills"),
+        has_owners_skills=rights.has("private_skills"),
+    )
 
 
-def router(app: App) -> Router:
-    """For the home's owner, outside any conversation."""
-    return Router(app.part(open_library), Standings(app.database), audience(app, Options()))
+def router(app: App, options: Options = Options()) -> Router:  # noqa: B008
+    """With no conversation's tools to go by, and by default for the home's owner."""
+    return Router(app.part(open_library), Standings(app.database), audience(app, options))
 
 
 def warnings(app: App) -> list[str]:

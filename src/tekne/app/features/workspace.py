@@ -40,7 +40,8 @@ class Working(Faculty):
 
     async def recall(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         cwd = self.scope.workspace.shell.cwd
-        situation = f"[{time.strftime('%a %Y-%m-%d %H:%M %z')}; working folder: {cwd}]"
+        where = f"; working folder: {cwd}" if self.scope.project else ""
+        situation = f"[{time.strftime('%a %Y-%m-%d %H:%M %z')}{where}]"
         return [Attachment("situation", "", situation + self._ended_jobs())]
 
     async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:

@@ -4,23 +4,29 @@ import time
 from typing import Any
 
 from tekne.app.features.cron import jobs
+from tekne.app.features.skills import router
 from tekne.app.jobs import editing, runner
 from tekne.app.scope import Scope
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.cron.job import Job
+from tekne.people.rights import MAX_GUEST_JOBS, OWNER
 from tekne.safety.approvals import Step
 
 
 async def act(scope: Scope, action: str, job_id: str, given: dict[str, Any]) -> str:
     app, store, address = scope.app, jobs(scope.app), scope.options.address
     visible = jobs_of(scope)
+    scope.rights.require_job_fields(name for name, value in given.items() if value)
     if action == "list":
         now = f"It is now {store.clock(time.time())}."
         return "\n".join([*(describe(scope, job) for job in visible), now]) if visible else "There are no jobs."
     if action == "create":
-        owner = {"person": scope.options.person, "in_group": scope.options.in_group, "toolsets": ()}
-        return editing.outlook(app, editing.create(app, await _permitted(scope, owner | given), address))
+        theirs = [job for job in store.all() if job.person == scope.options.person and job.state != "completed"]
+        if scope.options.person and len(theirs) >= MAX_GUEST_JOBS:
+            raise TekneError(f"A guest may have {MAX_GUEST_JOBS} jobs.", "Remove one first.")
+        fields = await _permitted(scope, _whose(scope) | {"toolsets": ()} | given)
+        return editing.outlook(app, editing.create(app, fields, address))
     job = store.find(job_id or given.get("name", ""), visible)
     if action == "remove":
         store.remove(job.id)
@@ -49,10 +55,18 @@ def describe(scope: Scope, job: Job) -> str:
     return f"- `{job.id}` {job.name} (`{job.schedule.display}`; next: {store.when(job)}{last}): {one_line(job.prompt)}"
 
 
+def _whose(scope: Scope) -> dict[str, Any]:
+    options, caller = scope.options, scope.options.caller
+    where = {"in_group": options.in_group, "group": caller.group, "roles": caller.roles}
+    return {"person": caller.person, "account": caller.account} | where
+
+
 async def _permitted(scope: Scope, given: dict[str, Any]) -> dict[str, Any]:
     options, given = scope.options, dict(given)
-    if options.person and given.get("deliver", "origin").lower() not in ("origin", "local", options.address.lower()):
-        raise TekneError("Only the owner's jobs can deliver to other chats.", "Leave `deliver` out.")
+    if given.get("deliver", "origin").lower() not in ("origin", "local", options.address.lower()):
+        scope.rights.require("a job that delivers to another chat", OWNER)
+    for name in given.get("skills", ()) if options.person else ():
+        router(scope.app, options).get(name)
     if "context_from" in given:
         given["context_from"] = [jobs(scope.app).find(name, jobs_of(scope)).id for name in given["context_from"]]
     if "toolsets" in given and (given["toolsets"] or options.toolsets or options.source != "cli"):

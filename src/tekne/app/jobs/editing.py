@@ -6,6 +6,7 @@ from typing import Any
 from tekne.app.core import App
 from tekne.app.features.cron import NO_GATEWAY, gateway_is_running, jobs
 from tekne.app.features.skills import library
+from tekne.app.rights import rights_of
 from tekne.contracts.errors import TekneError
 from tekne.cron.job import PLATFORMS, Job, parse_targets
 
@@ -17,7 +18,17 @@ def create(app: App, given: dict[str, Any], address: str = "") -> Job:
 
 
 def change(app: App, job: Job, given: dict[str, Any], address: str = "") -> Job:
+    if "deliver" in given and not job.person and obstacle(app, job):
+        given = given | {"account": "", "group": ""}  # An owner who redirects a former owner's job takes it over.
     return jobs(app).update(job.id, **_fields(app, given, address, job.timezone))
+
+
+def obstacle(app: App, job: Job) -> str:
+    """Why it may not run for the person who asked for it, if it may not."""
+    rights, account = rights_of(app, job.caller), job.caller.account
+    if rights.role == "nobody":
+        return f"{account}, who asked for it, is no longer {'let in' if job.person else 'an owner'}."
+    return "" if rights.has("cronjob") else f"{account}, who asked for it, may no longer have jobs."
 
 
 def outlook(app: App, job: Job) -> str:
@@ -26,6 +37,8 @@ def outlook(app: App, job: Job) -> str:
         return f"Job {job.id}, “{job.name}”, is {job.state}."
     where = f"go to {', '.join(job.deliver)}" if job.deliver else "are sent nowhere; `tekne cron runs` shows them"
     text = f"Job {job.id}, “{job.name}”, next runs on {jobs(app).when(job)}. Its results {where}."
+    if why := obstacle(app, job):
+        return f"{text}\nWarning: it will be paused instead. {why}"
     return text if gateway_is_running(app) else f"{text}\nWarning: {NO_GATEWAY}"
 
 

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from tekne.app.core import App
 from tekne.app.features.cron import gateway_is_running, jobs
+from tekne.app.jobs.editing import obstacle
 from tekne.app.jobs.work import perform
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
@@ -20,7 +22,7 @@ CUT_OFF = "Tekne was stopped while it ran. It is not run again by itself, since 
 log = logging.getLogger(__name__)
 
 
-async def run_due(app: App) -> None:
+async def run_due(app: App, *, from_chats: bool = True) -> None:
     store = jobs(app)
     unfinished = {run.job_id for run in store.runs(status="running", limit=-1)}
     places = app.part(_places)
@@ -30,17 +32,22 @@ async def run_due(app: App) -> None:
             try:
                 _close_cut_off(app, job)
                 async with places:
-                    if run_id := store.begin(job.id, scheduled=True):
+                    if notice := pause_if_barred(app, job):
+                        _tell_owner(app, notice)
+                    elif run_id := store.begin(job.id, scheduled=True):
                         job = store.find(job.id)
                         _report(app, job, run_id, await _attempt(app, job))
             finally:
                 lock.release()
 
-    await asyncio.gather(*(run(job) for job in store.all() if job.is_due or job.id in unfinished))
+    due = (job for job in store.all() if job.is_due or job.id in unfinished)
+    await asyncio.gather(*(run(job) for job in due if from_chats or not job.caller.account))
 
 
 async def run_now(app: App, job: Job) -> Result:
     """Out of turn, which leaves its schedule as it is. The caller tells the user how it went."""
+    if why := obstacle(app, job):
+        raise TekneError(f"“{job.name}” cannot run. {why}")
     if not (lock := try_lock(_lock_path(app, job))):
         raise TekneError(f"“{job.name}” is running now.", "Wait for it to finish.")
     try:
@@ -54,8 +61,23 @@ async def run_now(app: App, job: Job) -> Result:
         lock.release()
 
 
+def pause_if_barred(app: App, job: Job) -> str:
+    """Returns what to tell the owner, if it was paused."""
+    if job.state != "scheduled" or not (why := obstacle(app, job)):
+        return ""
+    jobs(app).update(job.id, state="paused")
+    return f"Paused the job “{job.name}”. {why} See `tekne cron resume {job.id}` and `tekne cron remove {job.id}`."
+
+
+def _tell_owner(app: App, text: str) -> None:
+    if gateway_is_running(app):
+        jobs(app).announce("owner", text)
+    else:
+        app.news.post(Notice(text, "warning"))
+
+
 async def _attempt(app: App, job: Job) -> Result:
-    seconds = app.config.read(CronSettings).timeout
+    seconds = app.current_config().read(CronSettings).timeout
     try:
         async with asyncio.timeout(seconds):
             return await perform(app, job)
@@ -70,6 +92,8 @@ async def _attempt(app: App, job: Job) -> Result:
 
 def _report(app: App, job: Job, run_id: int, result: Result, *, alert: bool = True) -> None:
     targets, text = list(job.deliver), result.reply
+    if why := obstacle(app, job):
+        result, targets = replace(result, status="failed", error=f"Its result was not sent. {why}"), []
     if result.status == "silent":
         targets = []
     elif result.status == "failed":

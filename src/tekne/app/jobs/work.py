@@ -14,6 +14,7 @@ from tekne.app.core import App
 from tekne.app.features.cron import jobs
 from tekne.app.jobs.editing import script_path
 from tekne.app.options import Options
+from tekne.app.rights import rights_of
 from tekne.app.workspace import open_workspace
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
@@ -32,6 +33,8 @@ _LET_IT_SLEEP = r'\{.*"wakeAgent" *: *false.*\}'
 
 
 async def perform(app: App, job: Job) -> Result:
+    rights = rights_of(app, job.caller)
+    rights.require_job_fields(name for name in ("script", "workdir") if getattr(job, name))
     options = Options(
         model=job.model,
         provider=job.provider,
@@ -40,8 +43,8 @@ async def perform(app: App, job: Job) -> Result:
         allow=job.allow,
         cwd=job.workdir,
         source="cron",
-        person=job.person,
-        in_group=job.in_group,
+        caller=job.caller,
+        in_group=job.in_group or not rights.is_personal,
     )
     output = await _run_script(app, job, options) if job.script else ""
     if re.fullmatch(_LET_IT_SLEEP, output.rpartition("\n")[2].strip()) or (job.no_agent and not output):

@@ -2,11 +2,14 @@
 
 import click
 
-from tekne.cli.common import json_option, open_app, print_json, print_table, say, when
+from tekne.app import people
+from tekne.cli.common import json_option, open_app, print_json, print_result, print_table, say, when
+from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
-from tekne.gateway.access import Access, set_owner
+from tekne.contracts.user import Caller
 from tekne.gateway.pairing import Pairing
 from tekne.gateway.platforms.catalog import kind_named
+from tekne.people.accounts import canonical
 
 
 @click.group("pairing")
@@ -29,30 +32,70 @@ def list_(as_json: bool) -> None:
 @command.command()
 @click.argument("platform")
 @click.argument("code")
-@click.option("--owner", is_flag=True, help="This is you: use your memory and skills, and send you alerts.")
-def approve(platform: str, code: str, owner: bool) -> None:
-    """Let in the person who was sent CODE."""
+@click.option("--owner", is_flag=True, help="This is you: your shell, files, memory and skills, and your alerts.")
+@click.option("--grant", "rights", multiple=True, metavar="RIGHT", help="Give this guest more, as `grant` does.")
+def approve(platform: str, code: str, owner: bool, rights: tuple[str, ...]) -> None:
+    """Let in the person who was sent CODE, as a guest unless --owner is given."""
     app, kind = open_app(), kind_named(platform)
+    granted = people.checked_rights(app, rights)
     account = Pairing(app).approve(kind, code)
     person = f"{kind.name}:{account.user}"
+    who = f"{account.user_name or account.user} ({person})"
     if owner:
-        set_owner(app.config, person, True)
-    say(f"{account.user_name or account.user} ({person}) is in, as {'an owner' if owner else 'a guest'}.")
-    if not owner:
-        say(f"Guests have a memory of their own. If this is you, add {person} to gateway.owners in config.yaml.")
+        people.set_owner(app, person, True)
+        say(f"{who} is in, as an owner: they have your shell, files, memory, history and skills, and approve commands.")
+        return
+    if granted:
+        people.set_grants(app, person, [*people.grants_of(app, person), *granted])
+    say(f"{who} is in, as a guest. They can:\n{people.described(app, person)}")
+    say(f"They have nothing else, and approve nothing. For more: tekne pairing grant {kind.name} {account.user} RIGHT")
+    say(f"If this is you, add {person} to gateway.owners in config.yaml.")
+
+
+@command.command()
+@click.argument("platform")
+@click.argument("user")
+@click.argument("rights", metavar="[RIGHT]...", nargs=-1)
+@click.option("--remove", is_flag=True, help="Take these back, or with none named, all that was granted.")
+def grant(platform: str, user: str, rights: tuple[str, ...], remove: bool) -> None:
+    """Give a guest more than other guests have, and show what they can do.
+
+    A RIGHT is a toolset, `private_skills` or `model`.
+    """
+    app = open_app()
+    person, named = canonical(f"{platform}:{user}"), people.checked_rights(app, rights)
+    had = people.grants_of(app, person)
+    if remove and (absent := [name for name in named if name not in had]):
+        fix = f"They were granted: {', '.join(had) or 'nothing'}. gateway.guest_toolsets has what every guest gets."
+        raise TekneError(f"{person} was not granted {absent[0]}.", fix)
+    if remove or named:
+        people.set_grants(app, person, [name for name in had if named and name not in named] if remove else had + named)
+    roster = people.own_roster(app)
+    if person in roster.owners:
+        say(f"Warning: {person} is an owner, and so has everything.")
+    elif not roster.admits(Caller(person)):
+        say(f"Warning: {person} is not paired or on an allow-list. Check the id with `tekne pairing list`.")
+    print_result(f"As a guest, {person} can:\n{people.described(app, person)}")
 
 
 @command.command()
 @click.argument("platform")
 @click.argument("user")
 def revoke(platform: str, user: str) -> None:
-    """Shut out a paired USER, from their next message on."""
+    """Shut out a paired USER at once: stop their work, pause their jobs and take back what they were granted."""
+    from tekne.app.features.cron import jobs
+    from tekne.app.jobs.runner import pause_if_barred
+
     app, kind = open_app(), kind_named(platform)
-    Pairing(app).revoke(kind, user)
-    set_owner(app.config, f"{kind.name}:{user}", False)
-    app.reload_config()
+    person = canonical(f"{kind.name}:{user}")
+    Pairing(app).revoke(kind, person.partition(":")[2])
+    people.set_owner(app, person, False)
+    people.set_grants(app, person, ())
     say(f"{user} is no longer paired.")
-    if Access(app.config).is_named(kind, user):
+    for job in jobs(app).all():
+        if job.caller.account == person and (paused := pause_if_barred(app, job)):
+            say(paused)
+    if people.own_roster(app).admits(Caller(person)):
         say(f"Warning: they are still let in by your settings. See {kind.prefix}_ALLOWED_USERS and gateway.people.")
 
 

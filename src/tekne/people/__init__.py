@@ -1,0 +1,1 @@
+"""Who may use this home, and what each of them may do."""

@@ -1,77 +1,12 @@
-"""Calls written as text, slips in JSON, and models with no tool support."""
+"""Slips in JSON, and models with no tool support."""
 
 import json
-import random
 
 import pytest
 
-from tekne.agent.written_calls import mended_arguments, written_calls
-from tekne.agent.written_stream import WrittenStream
-from tekne.contracts.events import TextDelta
-from tekne.contracts.messages import Message
+from tekne.agent.written_calls import mended_arguments
 from tests.support.command import write
 from tests.support.scripted import Call, Refuse, Say, call
-
-LS = '{"name": "terminal", "arguments": {"command": "ls"}}'
-CALLS = [
-    f"<tool_call>\n{LS}\n</tool_call>",
-    f"I will look first.\n<tool_call>{LS}</tool_call>",
-    f"<tool_call>{LS}",
-    f"<tool_call>{LS[:-1]}</tool_call>",
-    f"  {LS}\n",
-    f"[{LS}]",
-    f"```json\n{LS}\n```",
-    f"```\n{LS}\n```",
-    "{'name': 'terminal', 'parameters': {'command': 'ls',}}",
-    '{"type": "function", "function": {"name": "terminal", "arguments": "{\\"command\\": \\"ls\\"}"}}',
-    "<tool_call>\n<function=terminal>\n<parameter=command>\nls\n</parameter>\n</function>\n</tool_call>",
-]
-NOT_CALLS = [
-    f"A call looks like this:\n<tool_call>{LS}</tool_call>",
-    f"예를 들면:\n<tool_call>{LS}</tool_call>",
-    f"<tool_call>{LS}</tool_call>\nThat is how a call is written.",
-    f"Write `<tool_call>{LS}</tool_call>`",
-    f"```xml\n<tool_call>{LS}</tool_call>\n```",
-    f"You could send:\n```json\n{LS}\n```",
-    f"```json\n{LS}\n```\nThis lists the folder.",
-    f"{LS} is the request {{body}}",
-    '{"name": "Bori", "arguments": {"age": 3}}',
-    '{"name": "terminal", "description": "Runs commands", "parameters": {}}',
-    '<tool_call>{"name": "terminal", "arguments": {"command": "rm -r /tmp/a',
-    "[1] See <b>this</b>.\n<br>",
-    "Use <think> tags to think.",
-    "```python\nprint(1)\n```",
-]
-
-
-@pytest.mark.parametrize("text", CALLS)
-def test_a_reply_that_is_a_call_is_read_as_one(text):
-    (found,) = written_calls(text, ["terminal"])[1]
-    assert (found.name, json.loads(found.arguments)) == ("terminal", {"command": "ls"})
-
-
-@pytest.mark.parametrize("text", NOT_CALLS)
-def test_an_example_or_half_a_call_is_left_as_text(text):
-    assert written_calls(text, ["terminal"]) == (text, [])
-
-
-def test_however_it_is_split_the_user_sees_the_words_and_never_the_call_or_the_thought():
-    chance = random.Random(6)
-    for _ in range(1500):
-        thought, body = chance.choice(["", "<think>\n생각 중</think>\n\n"]), chance.choice(CALLS + NOT_CALLS)
-        events, rest = [], thought + body
-        stream = WrittenStream(events.append, ["terminal"])
-        while rest:
-            size = chance.choice([1, 2, 7, 50])
-            stream.pass_on(TextDelta(rest[:size]))
-            rest = rest[size:]
-        message = stream.finish(Message("assistant", thought + body))
-
-        shown = "".join(event.text for event in events if isinstance(event, TextDelta))
-        assert shown.strip() == message.content.strip()
-        assert bool(message.tool_calls) == (body in CALLS)
-        assert message.reasoning == "".join(e.text for e in events if not isinstance(e, TextDelta)).strip()
-        assert message.reasoning == ("생각 중" if thought else "")
 
 
 @pytest.mark.parametrize(

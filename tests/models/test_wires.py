@@ -143,7 +143,7 @@ def test_reasoning_is_apart_and_each_bad_ending_is_named(speaking, vendor, wire)
     events = tekne.events("Go.")
     assert "".join(event["text"] for event in events if event["type"] == "reasoning") == "Hm, so."
     assert events[-1]["reply"] == "Half a" and "token limit" in events[-2]["text"]
-    vendor.script(Say(calls=[shell("touch ran")], finish="length"), "")
+    vendor.script(Say(calls=[shell("touch ran")], finish="length"), "", "", "")
     assert "empty reply" in tekne.ask("Go.", code=1).stderr
     assert not (tekne.work / "ran").exists()
     if wire != "ollama":

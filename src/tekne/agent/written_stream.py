@@ -1,4 +1,4 @@
-"""Streamed text on its way to the user: `<think>` becomes reasoning, and what may be a call waits until it is known."""
+"""Streamed text on its way to the user: thinking is set apart, and what may be a call waits until it is known."""
 
 import re
 from collections.abc import Collection
@@ -6,89 +6,115 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from tekne.agent.written_calls import MAX_LEAD_IN, TAG, written_calls
+from tekne.agent.call_markup import LONGEST_OPENER, markup_start, openers
+from tekne.agent.thought_tags import TAGS, has_closing, opening_of, split_thought, unopened_end
+from tekne.agent.written_calls import written_calls
 from tekne.contracts.events import Emit, Event, ReasoningDelta, Retracted, TextDelta
 from tekne.contracts.messages import Message
 
-OPEN, CLOSE = "<think>", "</think>"
-_MAY_BE_JSON = re.compile(r"\{|\[\s*(\{|$)|`{1,2}$|```\w*\s*([{\[]|$)")
+_MAY_BE_BARE = r"\{|\[\s*(\{|$)|`{1,2}$|```\w*\s*([{\[]|$)|```tool_code"
+_MAY_START_A_TAG = r"[<\[{◁]|\](?:<|$)"
 
 
 class WrittenStream:
-    def __init__(self, emit: Emit, tool_names: Collection[str]) -> None:
+    def __init__(self, emit: Emit, tool_names: Collection[str], *, starts_in_thought: bool = False) -> None:
+        self.starts_in_thought = starts_in_thought
+        """The model's template opens a thought, so text waits for its closing tag. Each reply updates this."""
         self._emit = emit
         self._tool_names = tool_names
+        self._untagged_calls = (*(f"{name}(" for name in tool_names), "functools[", "to=") if tool_names else ()
         self._restart()
 
     def pass_on(self, event: Event) -> None:
         if isinstance(event, TextDelta):
             self._held += event.text
-            self._release()
+            self._release(len(event.text))
             return
         if isinstance(event, Retracted):
             self._restart()
         self._emit(event)
 
     def finish(self, message: Message) -> Message:
-        """The message as it was meant. Whatever was held back and is no call is shown now."""
-        thought, text = _split_thought(message.content)
+        """The message as it was meant. Whatever was held back is shown now, unless it is a call's markup."""
+        self.starts_in_thought = bool(unopened_end(message.content))
+        thought, text = split_thought(message.content)
         calls = message.tool_calls
         if self._tool_names and not calls:
             text, found = written_calls(text, self._tool_names)
             calls = tuple(found)
-        if self._held.strip() and calls == message.tool_calls:
-            self._emit(ReasoningDelta(self._held) if self._state == "thinking" else TextDelta(self._held))
+        if self._closing and self._held:
+            self._emit(ReasoningDelta(self._held))
+        self._catch_up(text if calls else text[: markup_start(text, self._tool_names)])
         if text == message.content:
             return message
         return replace(message, content=text, reasoning=message.reasoning + thought, tool_calls=calls)
 
     def _restart(self) -> None:
-        self._state: Literal["start", "thinking", "answer", "lead-in", "text", "maybe call"] = "start"
+        self._state: Literal["start", "text", "waiting"] = "start"
+        self._closing = ""
+        """While in a thought, the tag that ends it."""
+        self._may_be_unopened = True
         self._held = ""
-        self._shown = ""
+        self._shown: list[str] = []
 
-    def _release(self) -> None:
-        if self._state == "start" and not OPEN.startswith(self._held.lstrip()[: len(OPEN)]):
-            self._state = "answer"
-        elif self._state == "start" and OPEN in self._held:
-            self._state, self._held = "thinking", self._held.partition(OPEN)[2]
-        if self._state == "thinking":
-            thought, closed, rest = self._held.partition(CLOSE)
-            if not closed:
-                thought, rest = thought[: 1 - len(CLOSE)], thought[1 - len(CLOSE) :]
-            if thought:
-                self._emit(ReasoningDelta(thought))
-            self._state, self._held = "answer" if closed else "thinking", rest
-        if self._state == "answer":
-            self._held = self._held.lstrip()
-            if self._held and not (self._tool_names and _MAY_BE_JSON.match(self._held)):
-                self._state = "lead-in" if self._tool_names else "text"
-        if self._state in ("lead-in", "text"):
-            self._show(self._safe_length() if self._state == "lead-in" else len(self._held))
+    def _release(self, added: int) -> None:
+        # Asked again for a while after a closing tag, since what follows tells whether it is one.
+        if self._may_be_unopened and has_closing(self._held[-added - LONGEST_OPENER :]):
+            self._end_unopened_thought()
+        while self._state == "start" and (self._think() if self._closing else self._begin()):
+            pass
+        if self._state == "text" and not (self.starts_in_thought and self._may_be_unopened):
+            self._show_what_is_safe()
 
-    def _safe_length(self) -> int:
-        """How much of what is held comes before any line that is, or may yet become, a tag."""
-        text = self._shown + self._held
-        for line in re.finditer(r"(?m)^[ \t]*(<.*)", text):
-            is_growing = line.end() == len(text) and TAG.startswith(line[1])
-            if line[1].startswith(TAG) or is_growing:
-                self._state = "lead-in" if is_growing else "maybe call"
-                return max(0, line.start() - len(self._shown))
-        if len(text.strip()) > MAX_LEAD_IN:
-            self._state = "text"
-        return len(self._held)
+    def _end_unopened_thought(self) -> None:
+        text = "".join(self._shown) + self._held
+        if tag := unopened_end(text):
+            if self._shown:
+                self._emit(Retracted())
+            self._restart()
+            self._emit(ReasoningDelta(text[: tag.start()]))
+            self._held, self._may_be_unopened = text[tag.end() :], False
 
-    def _show(self, length: int) -> None:
-        if text := self._held[:length]:
-            self._held = self._held[length:]
-            self._shown += text if self._state != "text" else ""
+    def _begin(self) -> bool:
+        """Whether a tag was passed, after which more may be known."""
+        held = self._held = self._held.lstrip()
+        if opening := opening_of(held):
+            self._held, self._closing, self._may_be_unopened = held.removeprefix(opening), TAGS[opening], False
+        elif held.startswith(self._untagged_calls):
+            self._state = "waiting"
+        elif not any(start.startswith(held) for start in (*TAGS, *self._untagged_calls)):
+            self._state = "start" if self._tool_names and re.match(_MAY_BE_BARE, held) else "text"
+        return bool(opening)
+
+    def _think(self) -> bool:
+        """Whether the thought has ended."""
+        thought, closed, self._held = self._held.partition(self._closing)
+        if not closed:
+            thought, self._held = thought[: -len(self._closing)], thought[-len(self._closing) :]
+        if thought:
+            self._emit(ReasoningDelta(thought))
+        self._closing = "" if closed else self._closing
+        return bool(closed)
+
+    def _show_what_is_safe(self) -> None:
+        held, end = self._held, len(self._held)
+        if first := re.search(_MAY_START_A_TAG, held):
+            growing = re.compile(_MAY_START_A_TAG).search(held, max(0, end - LONGEST_OPENER))
+            end = growing.start() if growing else end
+            if self._tool_names and re.search(openers(self._tool_names), held):
+                self._state, end = "waiting", first.start()
+        self._held = held[end:]
+        self._show(held[:end])
+
+    def _catch_up(self, text: str) -> None:
+        shown, text = "".join(self._shown), text.lstrip()
+        if text.startswith(shown):
+            self._show(text[len(shown) :])
+        elif shown.strip() != text.strip():
+            self._emit(Retracted())
+            self._show(text)
+
+    def _show(self, text: str) -> None:
+        if text:
+            self._shown.append(text)
             self._emit(TextDelta(text))
-
-
-def _split_thought(text: str) -> tuple[str, str]:
-    """Some templates open the thought in the prompt, so a closing tag on a line of its own counts too."""
-    is_opened = text.lstrip().startswith(OPEN)
-    if not is_opened and (OPEN in text or not re.search(rf"(?m)^{CLOSE}$", text)):
-        return "", text
-    thought, _, answer = text.lstrip().removeprefix(OPEN).partition(CLOSE)
-    return thought.strip(), answer.lstrip()

@@ -86,14 +86,16 @@ def refusal(address: str, status: int, body: str, headers: Mapping[str, str]) ->
 
 def failure_in_stream(error: Any) -> TekneError:
     body = msgspec.json.encode(error).decode()
+    code, kind = (error.get("code"), error.get("type")) if isinstance(error, dict) else (None, None)
+    # OpenRouter sends 200 before it knows what the vendor behind it will say, and then the status in the stream.
+    if isinstance(code, int) and 400 <= code < 500:
+        return refusal("The model server", code, body, {})
     if _TOO_LONG.search(body):
         return WindowError(body)
     cause = f"The model server gave up on its reply ({_words(body)})."
     if _OUT_OF_CREDIT.search(body):
         return ModelError(cause, "Try again.")
-    # OpenRouter sends 200 before it knows what the vendor behind it will say.
-    kind = (error.get("code"), error.get("type")) if isinstance(error, dict) else ()
-    if any(each in (400, 422, "invalid_request_error") for each in kind) or _ABOUT_IMAGES.search(_words(body)):
+    if kind == "invalid_request_error" or _ABOUT_IMAGES.search(_words(body)):
         return BadRequestError(cause, "`tekne doctor` checks the model settings.", body)
     return PassingError(cause, "Try again.")
 

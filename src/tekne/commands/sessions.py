@@ -3,9 +3,11 @@
 import time
 
 from tekne import __version__
+from tekne.agent.compaction import BRIEFING
 from tekne.app.chat import Chat
 from tekne.app.erasing import undo_turn
 from tekne.commands.command import Answer, Command, Quit
+from tekne.commands.rollback import offer_files, undo_files
 from tekne.contracts.errors import TekneError
 from tekne.contracts.faculty import Request
 from tekne.contracts.messages import Message
@@ -20,16 +22,19 @@ async def new(chat: Chat, rest: str) -> Answer:
 async def retry(chat: Chat, rest: str) -> Answer:
     request = await _take_back(chat, keep_files=True)
     skills = tuple(each.name for each in request.attachments if each.kind == "skill")
-    return Request(request.content, skills, request.images)
+    briefing = "\n".join(each.text for each in request.attachments if each.kind == BRIEFING)
+    return Request(request.content, skills, request.images, untrusted=request.untrusted, briefing=briefing)
 
 
 async def undo(chat: Chat, rest: str) -> Answer:
+    if rest.lower() == "files":
+        return await undo_files(chat)
     if rest and not (rest.isdecimal() and 0 < len(rest) < 6 and int(rest)):
         raise TekneError(f"`{rest}` is not a number of turns.", "Say /undo, or /undo 2.")
     request = await _take_back(chat)
     for _ in range(int(rest or 1) - 1):
         request = await undo_turn(chat.app, chat.transcript) or request
-    return f"Went back to before “{one_line(request.content, 60)}”. What tools did to files is not undone."
+    return f"Went back to before “{one_line(request.content, 60)}”.{await offer_files(chat)}"
 
 
 async def resume(chat: Chat, rest: str) -> Answer:
@@ -81,7 +86,7 @@ COMMANDS = (
     Command("title", "Show the conversation's title, or set it.", title, "[TEXT]"),
     Command("status", "Show the conversation's id, the model and the version.", status, aliases=("version",)),
     Command("retry", "Ask the last request again.", retry),
-    Command("undo", "Take back the last request, or the last N.", undo, "[N]"),
+    Command("undo", "Take back the last request or the last N, and then their files.", undo, "[N|files]"),
     # These show the whole home's conversations, which on a shared bot are other people's too.
     Command("resume", "Go on with an earlier conversation.", resume, "[ID]", terminal_only=True),
     Command("sessions", "List recent conversations.", sessions, terminal_only=True),

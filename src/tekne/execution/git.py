@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
 from pathlib import Path
 
 from tekne.contracts.errors import TekneError
@@ -10,15 +9,19 @@ from tekne.contracts.text import one_line
 from tekne.execution.processes import own_group
 
 
-def git(folder: Path, *arguments: str, given: str = "", variables: Mapping[str, str] | None = None) -> str:
+def git(folder: Path, *arguments: str) -> str:
+    return os.fsdecode(git_bytes(folder, *arguments)).removesuffix("\n")
+
+
+def git_bytes(folder: Path, *arguments: str) -> bytes:
     """What it printed. Variables that point git at another repository are not inherited."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
             ["git", "-C", str(folder), "-c", "core.quotepath=off", "-c", "core.fsmonitor=false", *arguments],
-            input=os.fsencode(given),
+            stdin=subprocess.DEVNULL,
             capture_output=True,
-            env={**inherited, **(variables or {})},
+            env=inherited,
             check=False,
             **own_group(),
         )
@@ -26,4 +29,4 @@ def git(folder: Path, *arguments: str, given: str = "", variables: Mapping[str, 
         raise TekneError("git is not on the PATH.", "Install it.") from None
     if done.returncode:
         raise TekneError(f"git {arguments[0]} failed: {one_line(done.stderr.decode(errors='replace'), 300)}")
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    return bytes(done.stdout)

@@ -43,9 +43,14 @@ class TerminalSettings(Settings, frozen=True):
 class CheckpointSettings(Settings, frozen=True):
     section = "checkpoints"
 
-    enabled: Annotated[bool, about("Act as if `--checkpoints` were always given.")] = False
+    enabled: Annotated[bool, about("Keep what each request changes in files, for `/rollback` and `/undo`.")] = True
     max_snapshots: Annotated[int, Meta(ge=2), about("How many are kept for each folder.")] = 20
-    max_file_size_mb: Annotated[int, Meta(ge=1), about("Larger files are left out.")] = 10
+    max_file_size_mb: Annotated[int, Meta(ge=1), about("Larger files are left out of a folder's copy.")] = 10
+    max_total_size_mb: Annotated[int, Meta(ge=0), about("For all folders together; 0 sets no limit.")] = 1000
+
+    @property
+    def max_total_bytes(self) -> int:
+        return self.max_total_size_mb * 2**20 or 2**60
 
     @classmethod
     def respell(cls, written: Any, whole: dict[str, Any]) -> Any:

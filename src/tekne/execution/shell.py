@@ -7,13 +7,17 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Backend, Local, Program
 from tekne.execution.child import Child, Write
 from tekne.execution.dialects import REPORT, Dialect
-from tekne.execution.disk import BackendDisk, Disk, LocalDisk
+from tekne.execution.disk import BackendDisk, Disk, LocalDisk, unwatched
 from tekne.execution.output import Spool
+
+if TYPE_CHECKING:
+    from tekne.execution.checkpoints.recorder import Recorder
 
 # A relay stays open while a job left in the background holds its pipes, so after the report it gets only this long.
 LINGER_SECONDS = 1
@@ -31,6 +35,8 @@ class Shell:
     """Variables that commands get beside the backend's own: those that a skill or `env_passthrough` names."""
     lent: Sequence[Path] = ()
     """Folders of this machine that can be read under any backend, since the model is told paths in them."""
+    recorder: "Recorder | None" = None
+    """The running request's checkpoint, once that has begun to change things."""
 
     @property
     def dialect(self) -> Dialect:
@@ -38,7 +44,8 @@ class Shell:
 
     @property
     def disk(self) -> Disk:
-        return LocalDisk() if isinstance(self.backend, Local) else BackendDisk(self.backend)
+        keep = self.recorder.before_write if self.recorder else unwatched
+        return LocalDisk(keep) if isinstance(self.backend, Local) else BackendDisk(self.backend, keep)
 
     def disk_holding(self, path: Path) -> Disk:
         """The disk to read this path from."""

@@ -42,7 +42,7 @@ def _names(context: click.Context, parameter: click.Parameter, values: tuple[str
 @click.option("--restore-cwd/--no-restore-cwd", default=True, help="On resuming, go back to the session's folder.")
 @click.option("--max-turns", type=click.IntRange(1), metavar="N", help="The most model calls for one request.")
 @click.option("--check", default="", metavar="CMD", help="Run this afterwards; its exit code is the outcome.")
-@click.option("--checkpoints", is_flag=True, help="Snapshot the folder before changes, for /rollback.")
+@click.option("--checkpoints", is_flag=True, help="Take checkpoints even if config.yaml turns them off.")
 @click.option("-w", "--worktree", is_flag=True, help="Work in a git worktree of its own.")
 @click.option("--allow", multiple=True, metavar="GLOB", help="Run matching commands without asking.")
 @click.option("--yolo", is_flag=True, help="Run destructive commands without asking.")

@@ -7,7 +7,7 @@ import pytest
 from tekne.app.core import App
 from tekne.config.home import Home
 from tests.support import sample_home
-from tests.support.command import eventually, require_program
+from tests.support.command import eventually, require_program, write
 
 PAGES = ["", "?by=week", "skills", "skills/merge-sales-csv", "sessions", "sessions/day-7-1", "memory", "jobs"]
 HOSTILE = (
@@ -57,6 +57,21 @@ def test_only_the_holder_of_the_token_gets_in(address):
         for path in ("skills/nope", "sessions/nope", "nowhere", "memory?person=../x"):
             assert client.get(address + path).status_code == 404
         assert client.get(f"{address}sessions", params={"q": 'a "b" NEAR(', "page": "9" * 30}).status_code == 200
+
+
+def test_the_browser_is_started_with_an_address_that_works_once(tekne):
+    opened = tekne.root / "opened"
+    browser = write(tekne.root / "browser", f'#!/bin/sh\necho "$1" > {opened}\n')
+    browser.chmod(0o755)
+    with tekne.start("dashboard", env=tekne.env | {"BROWSER": str(browser)}) as process:
+        try:
+            address = process.stdout.readline().strip()
+            given = eventually(lambda: opened.exists() and opened.read_text().strip())
+            with httpx2.Client(trust_env=False, follow_redirects=True) as client:
+                assert given != address and client.get(given).url == address
+                assert client.get(given).status_code == 401
+        finally:
+            process.terminate()
 
 
 def test_an_empty_home_says_what_to_do_next(tekne):

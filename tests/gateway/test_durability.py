@@ -87,3 +87,13 @@ def test_a_person_who_is_mapped_to_a_profile_is_answered_from_its_home(tekne, te
     for user, is_mina in ((500, True), (1, False)):
         telegram.ask(user, word := plan(), f"re {word}")
         assert ("Mina's helper" in plan.requests(word)[0].system) == is_mina
+
+    # Her profile has none of the gateway's settings, and still follows them.
+    tekne.configure(gateway={"people": {"telegram:500": "Mina", "telegram:501": "Mina"}})
+    for user, is_owner in ((500, True), (501, False)):
+        telegram.ask(user, word := plan(), f"re {word}")
+        assert ("terminal" in plan.requests(word)[0].tool_names) == is_owner
+    written = telegram.write(501, word := plan(Say("Thinking", stall=60)))
+    eventually(lambda: plan.requests(word))
+    tekne.configure(gateway={"people": {"telegram:500": "Mina", "telegram:502": "Mina"}})
+    telegram.reply(written, "Stopped.")

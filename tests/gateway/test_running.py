@@ -59,7 +59,22 @@ def test_platforms_that_fail_say_why_and_take_no_other_down(tekne, telegram, pla
             eventually(lambda: gateway.platform(app.name)["state"] == "connected")  # noqa: B023
             app.ask(1, word := plan(), f"re {word}")
         check_webhook(apps[2], plan)
+        check_a_late_refusal(tekne, apps[2], plan)
         assert "Traceback" not in gateway.log
+
+
+def check_a_late_refusal(tekne, app, plan):
+    def delivery():
+        return tekne.json("cron", "runs")[0]["deliveries"][0]
+
+    tekne.run("cron", "create", "@daily", word := plan(), "--name", "digest", "--deliver", "whatsapp:1556")
+    tekne.run("cron", "run", "digest")
+    eventually(lambda: delivery()["status"] == "delivered")
+    [sent] = (each for each in app.sent if f"re {word}" in each.text)
+    status = {"id": sent.id, "status": "failed", "recipient_id": "1556", "errors": [{"title": "Too late"}]}
+    app.call(app.deliver(app.notification(statuses=[status])))
+    eventually(lambda: delivery()["status"] == "failed")
+    assert delivery()["error"] == "Too late"
 
 
 def check_webhook(app, plan):

@@ -9,11 +9,13 @@ from tests.support.command import PROGRAM, eventually, write
 from tests.support.scripted import call
 
 
-def as_another_agent(tekne, *calls):
+def as_another_agent(tekne, *calls, flags=()):
     """The tools by name, and the result of each call."""
 
     async def talk():
-        async with Client(StdioServerParameters(command=PROGRAM, args=["mcp", "serve"], env=tekne.env)) as client:
+        async with Client(
+            StdioServerParameters(command=PROGRAM, args=["mcp", "serve", *flags], env=tekne.env)
+        ) as client:
             tools = {each.name: each for each in (await client.list_tools()).tools}
             return tools, [await client.call_tool(name, arguments) for name, arguments in calls]
 
@@ -35,6 +37,7 @@ def test_another_agent_searches_skills_notes_and_history(tekne, model):
         ("skill_view", {"name": "invoices", "file_path": "../../.env"}),
         ("skill_view", {}),
         ("terminal", {"command": "true"}),
+        flags=["--with", "memory", "--with", "session_search"],
     )
     found, skill, notes, history, *_ = (each.content[0].text for each in results)
     assert [each.is_error for each in results] == [False] * 4 + [True] * 3
@@ -70,9 +73,9 @@ def test_what_another_agent_suggests_waits_for_approval(tekne):
     assert "Export them as PDF." in existing.read_text()
 
 
-def test_tekne_is_its_own_client_and_can_be_offered_skills_alone(tekne, use):
+def test_tekne_is_its_own_client_and_is_offered_skills_alone_by_default(tekne, use):
     tekne.add_skill("invoices", "Send monthly invoices to clients", "Export them first.")
-    server = {"command": PROGRAM, "args": ["mcp", "serve", "--only", "skills"], "env": {"TEKNE_HOME": str(tekne.home)}}
+    server = {"command": PROGRAM, "args": ["mcp", "serve"], "env": {"TEKNE_HOME": str(tekne.home)}}
     tekne.configure(mcp_servers={"self": server})
     skill, notes = use(call("mcp__self__skill_view", name="invoices"), call("mcp__self__memory_search", query="cat"))
     assert "Export them first." in skill

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.command import PROGRAM, eventually, require_program, write
 from tests.support.mcp import NPM, npm_program
-from tests.support.scripted import Refuse, Say, call, shell
+from tests.support.scripted import JUDGE, Refuse, Say, call, shell
 from tests.support.vendor import Vendor
 
 pytestmark = pytest.mark.external
@@ -98,21 +98,36 @@ def test_an_issue_is_done_with_exact_usage_and_no_secret_in_reach(office, tekne,
     assert [each["source"] for each in tekne.json("sessions", "list", "--source", "all")] == ["tool"]
 
 
-def test_a_session_resumes_a_lost_one_starts_afresh_and_reopening_is_a_failure(office, tekne, model):
-    tekne.add_skill("lunch-sums", "점심 정산 합계를 낸다.")
+def test_a_session_resumes_a_lost_one_starts_afresh(office, tekne, model):
     model.script(call("paperclip_set_status", status="done"), "First.")
-    session = office.wake(extraArgs=["--skills lunch-sums"])["result"]["sessionParams"]
+    session = office.wake()["result"]["sessionParams"]
     comment = {"taskId": "i1", "commentId": "m1", "paperclipIssue": ISSUE, "paperclipWakeComment": {"body": "Tip too."}}
     again = office.wake({"session_id": session["sessionId"]}, comment | {"reopenedFrom": "done"})
     assert again["result"]["sessionParams"] == session
     assert "First." in model.requests[-1].text and model.requests[-1].last.endswith("Tip too.")
-    assert tekne.json("skills", "stats", "lunch-sums")[0]["failures"] == 1
 
     fresh = office.wake({"sessionId": "20200101_000000_gone"}, comment)["result"]
     assert fresh["exitCode"] == 0 and fresh["sessionParams"] != session and "점심 정산" in model.requests[-1].last
     unkept = office.wake(session, {}, persistSession=False)["result"]
     assert "sessionParams" not in unkept and "routine heartbeat" in model.requests[-1].last
     assert office.call("sessionCodec.deserialize", {"sessionId": "from"})["result"] is None
+
+
+@pytest.mark.parametrize(
+    ("comment", "judged", "failures"), [("", "", 1), ("Tip too.", "YES", 1), ("Thanks, perfect!", "NO", 0)]
+)
+def test_reopening_is_a_failure_unless_a_comment_that_faults_nothing_did_it(
+    office, tekne, model, comment, judged, failures
+):
+    tekne.add_skill("lunch-sums", "점심 정산 합계를 낸다.")
+    model.script(call("paperclip_set_status", status="done"), "First.")
+    model.when(JUDGE, judged)
+    session = office.wake(extraArgs=["--skills lunch-sums"])["result"]["sessionParams"]
+    context = {"taskId": "i1", "paperclipIssue": ISSUE, "paperclipWakeComment": {"body": comment}}
+    office.wake(session, context | {"reopenedFrom": "done"})
+    tekne.run("learn")
+    assert [comment in each.last for each in model.background[JUDGE]] == [True] * bool(comment)
+    assert tekne.json("skills", "stats", "lunch-sums")[0]["failures"] == failures
 
 
 def test_the_hermes_adapters_settings_work(office, tekne, model):

@@ -21,7 +21,9 @@ from tekne.models.sightless import MaybeSightless
 async def open_model(app: App, options: Options, session_id: str, purpose: str = "chat") -> Model:
     """`purpose` is "chat" or a background task, which `auxiliary` may give a model of its own."""
     config, calls = app.config, app.config.read(CallSettings)
-    cap = config.read(UsageSettings).daily_cost_cap_usd
+
+    def cap() -> float:
+        return app.current_config().read(UsageSettings).daily_cost_cap_usd
 
     async def metered(endpoint: Endpoint) -> Model:
         effort = options.reasoning_effort or endpoint.reasoning_effort

@@ -8,15 +8,18 @@ from msgspec.structs import replace as amended
 
 from tekne.app.chat import Chat
 from tekne.app.core import App
-from tekne.app.learning import give_verdict
+from tekne.app.learning import give_verdict, records
 from tekne.app.options import Options
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
+from tekne.learning.episodes import Episode
 from tekne.paperclip import managed_skills
 from tekne.paperclip.agent_config import AgentConfig
 from tekne.paperclip.toolset import Paperclip
 from tekne.paperclip.wake import Wake
+
+REOPENED = "The issue was reopened."
 
 
 def options_for(chosen: Options, config: AgentConfig, workspace: str) -> Options:
@@ -34,12 +37,15 @@ def options_for(chosen: Options, config: AgentConfig, workspace: str) -> Options
 
 async def work(chat: Chat, wake: Wake, config: AgentConfig) -> TurnEnded:
     app = chat.app
-    if verdict := _judge_if_reopened(app, wake):
-        chat.emit(Notice(verdict))
+    reopened = _reopened_run(app, wake)
+    if reopened and not wake.comment:
+        chat.emit(Notice(give_verdict(app, reopened.session_id, False, REOPENED, episode_id=reopened.id, to=None)))
     await _open(chat, wake.session_id if config.persist_session else "")
     # The instructions or the managed skills may have changed. If not, the prompt comes out the same.
     chat.transcript.describe(prompt_key="")
     ended = await chat.send(wake.request(config.prompt_template, is_resumed=bool(chat.transcript.messages)))
+    if reopened and wake.comment:
+        _have_comment_judged(app, reopened, ended)
     if wake.issue_id:
         toolset = chat.faculty(Paperclip)
         _remember(app, wake.issue_id, ended, is_closed=toolset.status == "done")
@@ -58,15 +64,20 @@ async def _open(chat: Chat, session_id: str) -> None:
     await chat.open()
 
 
-def _judge_if_reopened(app: App, wake: Wake) -> str:
-    sql = "SELECT session_id, episode_id, is_closed FROM paperclip_issues WHERE id = ?"
-    for session_id, episode_id, is_closed in app.database.rows(sql, wake.issue_id):
+def _reopened_run(app: App, wake: Wake) -> Episode | None:
+    sql = "SELECT episode_id, is_closed FROM paperclip_issues WHERE id = ?"
+    for episode_id, is_closed in app.database.rows(sql, wake.issue_id):
         if wake.says_reopened or (is_closed and wake.follows_a_change_of_status):
             app.database.execute("DELETE FROM paperclip_issues WHERE id = ?", wake.issue_id)
-            with contextlib.suppress(TekneError):
-                why = f"The issue was reopened. {wake.comment}"
-                return give_verdict(app, session_id, False, why, episode_id=episode_id, to=None)
-    return ""
+            return records(app).episodes.find(episode_id)
+    return None
+
+
+def _have_comment_judged(app: App, reopened: Episode, ended: TurnEnded) -> None:
+    """Any comment may reopen a done issue, thanks included, so it is a failure only if it faults the work."""
+    kept = records(app)
+    if ended.episode_id and kept.episodes.latest(ended.session_id, before=ended.episode_id) == reopened:
+        kept.queue.add(ended.episode_id, reopened.id, kind="correction")
 
 
 def _remember(app: App, issue_id: str, ended: TurnEnded, *, is_closed: bool) -> None:

@@ -39,17 +39,21 @@ _READER = ModelInfo("", "", 128_000, is_local=False)
 
 
 async def share(app: App, toolsets: Collection[str]) -> None:
-    offered = set(toolsets).difference(expand(app.config.read(DisabledToolsetSettings).disabled_toolsets, ()))
-    tools = [each for each in _Library(app).tools() if each.toolset in offered]
-    # A client cannot open the file in which the rest of a long result would be saved, so each tool bounds its own.
-    toolbox = Toolbox([replace(each, bounded=True) for each in tools], output_limit(app, _READER), searchable=False)
+    def offered() -> set[str]:
+        return set(toolsets).difference(
+            expand(app.current_config().read(DisabledToolsetSettings).disabled_toolsets, ())
+        )
+
+    tools = [each for each in _Library(app).tools() if each.toolset in offered()]
 
     async def call(name: str, arguments: dict[str, Any]) -> ToolResult:
-        result = await toolbox.call(name, arguments)
+        # A client cannot open the file in which the rest of a long result would be saved, so each tool bounds its own.
+        now = [replace(each, bounded=True) for each in tools if each.toolset in offered()]
+        result = await Toolbox(now, output_limit(app, _READER), searchable=False).call(name, arguments)
         text = f"{FROM_OUTSIDE}\n{result.text}" if result.untrusted else result.text
         return replace(result, text=app.secrets.mask(text))
 
-    await serve(tools, call, prompt_text("tekne.mcp", "shared") if "skills" in offered else "")
+    await serve(tools, call, prompt_text("tekne.mcp", "shared") if "skills" in offered() else "")
 
 
 @dataclass(frozen=True)

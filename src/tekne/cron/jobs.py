@@ -150,9 +150,12 @@ class Jobs:
         return self.find(job_id) if job_id else None
 
     def mark_delivery(self, delivery_id: int, error: str = "") -> None:
-        """Record how it ended for good. While it is still being retried, it stays pending."""
+        """Record how it ended for good. While it is still being retried, it stays pending.
+
+        A platform may refuse what it had taken, so an error also replaces `delivered`.
+        """
         with self.database.transaction():
-            for delivery in self._deliveries("id = ? AND status = 'pending'", delivery_id):
+            for delivery in self._deliveries("id = ? AND status != 'failed'", delivery_id):
                 sql = "UPDATE job_deliveries SET status = ?, error = ? WHERE id = ?"
                 self.database.execute(sql, "failed" if error else "delivered", error, delivery_id)
                 if error and delivery.target == "owner":

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _POLICY = (
@@ -18,12 +18,14 @@ _HEADERS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Guard:
     """The token starts every path. A cookie would be sent to every other server on this machine too."""
 
     site: ASGIApp
     token: str
+    ticket: str
+    """It leads to the token once. A browser is started with this, since other users can read its command line."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
@@ -41,6 +43,10 @@ class Guard:
             return PlainTextResponse("The dashboard answers only at 127.0.0.1 or localhost.", 403)
         if headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("The dashboard takes no requests from other pages.", 403)
-        if not secrets.compare_digest(scope["path"][1:].partition("/")[0].encode(), self.token.encode()):
+        given = scope["path"][1:].partition("/")[0].encode()
+        if self.ticket and secrets.compare_digest(given, self.ticket.encode()):
+            self.ticket = ""
+            return RedirectResponse(f"/{self.token}/", 303)
+        if not secrets.compare_digest(given, self.token.encode()):
             return PlainTextResponse("Open the whole address that `tekne dashboard` printed.", 401)
         return None

@@ -14,11 +14,11 @@ from tekne.dashboard.pages import jobs, memory, overview, sessions, skills
 from tekne.dashboard.site import Site
 
 
-def serve(app: App, listener: socket.socket, token: str) -> None:
+def serve(app: App, listener: socket.socket, token: str, ticket: str) -> None:
     site = Site(app, f"/{token}")
     routes = [site.route(*each) for section in (overview, skills, sessions, memory, jobs) for each in section.ROUTES]
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     pages = Starlette(routes=[Mount(site.root, routes=[*routes, static])], exception_handlers={404: site.not_found})
     # No access log, since each line of one would hold the token.
-    config = uvicorn.Config(Guard(pages, token), lifespan="off", ws="none", log_config=None, access_log=False)
+    config = uvicorn.Config(Guard(pages, token, ticket), lifespan="off", ws="none", log_config=None, access_log=False)
     uvicorn.Server(config).run([listener])

@@ -121,7 +121,8 @@ class Delivery:
             return f"{caller.account}, who asked for it, no longer has the access that they asked with."
         for address in self._addresses(announcement.profile, announcement.target):
             ids.append(f"{job_id}/{address}")
-            message = Outgoing(address, announcement.markdown, announcement.files)
+            origin = Origin(announcement.profile, "", 0, "", delivery_id=announcement.delivery_id)
+            message = Outgoing(address, announcement.markdown, announcement.files, origin=origin)
             await self._queues.put(OUTBOX, str(address), ids[-1], message)
         return " ".join(filter(None, [await self._queues.outcome(each) for each in ids]))
 

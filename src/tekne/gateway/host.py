@@ -19,7 +19,7 @@ from tekne.contracts.user import AT_THE_TERMINAL
 from tekne.cron.jobs import Delivery
 from tekne.gateway import attachments
 from tekne.gateway.control import hold
-from tekne.gateway.jobs import Address, Announcement, Incoming, Job, Outgoing, RosterUpdate, Verdict
+from tekne.gateway.jobs import Address, Announcement, Bounce, Incoming, Job, Outgoing, RosterUpdate, Verdict
 from tekne.gateway.queues import OUTBOX, Consumer, Queues, inbox, urgent
 from tekne.gateway.room import Room
 from tekne.gateway.rosters import keep_if_newer
@@ -96,6 +96,9 @@ class Host:
         if isinstance(job, RosterUpdate):
             self._keep(job.roster)
             return ""
+        if isinstance(job, Bounce):
+            cron.jobs(self.app).mark_delivery(job.delivery_id, job.reason)
+            return ""
         assert isinstance(job, Incoming | Verdict)
         if isinstance(job, Verdict):
             origin = job.origin
@@ -142,10 +145,8 @@ class Host:
             caller = job.caller if job else AT_THE_TERMINAL
             masked = self.app.secrets.mask(delivery.text)
             text, files = attachments.extract(self.app, masked, toolsets, rights_of(self.app, caller))
-            is_alert = not job or delivery.target not in job.deliver
-            announcement = Announcement(
-                self._profile, delivery.target, text, files, AT_THE_TERMINAL if is_alert else caller
-            )
+            asker = caller if job and delivery.target in job.deliver else AT_THE_TERMINAL  # Or it is an alert.
+            announcement = Announcement(self._profile, delivery.target, text, files, asker, delivery.id)
             await self._queues.put(OUTBOX, job_id, job_id, announcement)
             cron.jobs(self.app).mark_delivery(delivery.id, await self._queues.outcome(job_id))
         finally:
@@ -155,8 +156,10 @@ class Host:
         async with self._closing:
             for name, room in sorted(self._rooms.items(), key=lambda each: each[1].used_at):
                 is_spare = len(self._rooms) > MAX_OPEN_ROOMS or time.monotonic() - room.used_at > IDLE_SECONDS
-                if (is_spare or room.is_outdated) and not room.is_busy:
+                if is_spare and not room.is_busy and not room.has_running_commands:
                     await self._rooms.pop(name).aclose()
+                else:
+                    await room.close_outdated()
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         def finished(task: asyncio.Task[None]) -> None:

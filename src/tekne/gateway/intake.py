@@ -13,7 +13,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.user import Caller
 from tekne.gateway.access import Access
-from tekne.gateway.jobs import Address, File, Incoming, Outgoing, Verdict
+from tekne.gateway.jobs import Address, Bounce, File, Incoming, Outgoing, Verdict
 from tekne.gateway.pairing import Pairing
 from tekne.gateway.places import Places
 from tekne.gateway.platforms.base import MAX_INCOMING_BYTES, TRANSFER_SECONDS, Heard, RemoteFile
@@ -51,13 +51,19 @@ class Intake:
             self._pass_over(heard)
 
     async def reaction(self, platform: str, message: str, user: str, good: bool) -> None:
-        if reply := self.places.reply(platform, message):
+        if (reply := self.places.reply(platform, message)) and reply[1].episode_id:
             address, origin = reply
             account, roster = f"{platform}:{user}", self._access().roster(origin.profile)
             asker = Caller(origin.asker, group=address.place, roles=origin.asker_roles)
             if account in roster.owners or (account == origin.asker and roster.admits(asker)):
                 job_id = f"verdict/{platform}/{message}/{time.time_ns()}"
                 await self._queues.put(urgent(origin.profile), str(address), job_id, Verdict(address, origin, good))
+
+    async def bounced(self, platform: str, message: str, reason: str) -> None:
+        """If it was a job's result, that job's profile has it down as delivered."""
+        if (reply := self.places.reply(platform, message)) and (origin := reply[1]).delivery_id:
+            bounce = Bounce(origin.delivery_id, reason)
+            await self._queues.put(urgent(origin.profile), str(reply[0]), f"bounce/{platform}/{message}", bounce)
 
     def undelivered(self, problem: str) -> None:
         log.error("%s", problem)

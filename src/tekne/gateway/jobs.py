@@ -50,6 +50,8 @@ class Origin(Struct, frozen=True):
     episode_id: int
     asker: str
     asker_roles: tuple[str, ...] = ()
+    delivery_id: int = 0
+    """For a job's result, which has no episode to judge."""
 
 
 class _Job(Struct, frozen=True, omit_defaults=True):
@@ -127,10 +129,18 @@ class Announcement(_Job, frozen=True, tag="announcement"):
     markdown: str
     files: tuple[File, ...] = ()
     caller: Caller = AT_THE_TERMINAL
+    delivery_id: int = 0
+
+
+class Bounce(_Job, frozen=True, tag="bounce"):
+    """A platform has given up on a job's result that it had taken."""
+
+    delivery_id: int
+    reason: str
 
 
 class RosterUpdate(_Job, frozen=True, tag="roster"):
     roster: Roster
 
 
-Job = Incoming | Verdict | Outgoing | Activity | Announcement | RosterUpdate
+Job = Incoming | Verdict | Outgoing | Activity | Announcement | Bounce | RosterUpdate

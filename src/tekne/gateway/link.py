@@ -103,7 +103,8 @@ class Link:
     async def reaction(self, message: str, user: str, good: bool) -> None:
         await self._intake.reaction(self.kind.name, message, user, good)
 
-    def undelivered(self, address: Address, reason: str) -> None:
+    async def undelivered(self, address: Address, message: str, reason: str) -> None:
+        await self._intake.bounced(self.kind.name, message, reason)
         problem = f"{address}: {reason}"
         # The news may go to the same chat and fail in turn, which must not make more news.
         if problem not in self._told:

@@ -9,7 +9,7 @@ from tekne.app.chat import Chat
 from tekne.app.core import App
 from tekne.app.rights import rights_of, take_notices
 from tekne.contracts.errors import TekneError
-from tekne.contracts.events import TurnEnded
+from tekne.contracts.events import Event, TurnEnded
 from tekne.contracts.faculty import Request
 from tekne.gateway import attachments
 from tekne.gateway.jobs import Activity, Button, File, Incoming, Origin, Outgoing
@@ -36,7 +36,8 @@ class Room:
         self._work: asyncio.Task[None] | None = None
         self._progress = Progress(app.secrets.mask)
         self._user = ChatUser(self._ask, self._read_ahead, app.current_config().read(GatewaySettings).answer_timeout)
-        self._seat = Seat(app, first.room, self._user, lambda event: self._progress.note(event))
+        self._seats: dict[str, Seat] = {}
+        """By person."""
         self._reading_ahead = asyncio.Lock()
         self._taken: set[str] = set()
         """Waiting messages that the running turn has been given."""
@@ -48,8 +49,15 @@ class Room:
         return self._work is not None
 
     @property
-    def is_outdated(self) -> bool:
-        return self._seat.is_outdated
+    def has_running_commands(self) -> bool:
+        return any(seat.has_running_commands for seat in self._seats.values())
+
+    @property
+    def _seat(self) -> Seat:
+        """That of the latest message's sender."""
+        if (person := self._message.caller.person) not in self._seats:
+            self._seats[person] = Seat(self._app, self._message.room, person, self._user, self._note)
+        return self._seats[person]
 
     async def answer(self, message: Incoming) -> None:
         if message.key in self._taken:
@@ -91,9 +99,18 @@ class Room:
             await self._say(uuid4().hex, "\n\n".join(notice.text for notice in news))
 
     async def aclose(self) -> None:
-        await self._seat.aclose()
+        await asyncio.gather(*(seat.aclose() for seat in self._seats.values()))
+
+    async def close_outdated(self) -> None:
+        """That ends the background commands of someone who has lost the right to them."""
+        for seat in list(self._seats.values()):
+            if seat.is_outdated and not (self.is_busy and seat is self._seat):
+                await seat.aclose()
 
     async def _respond(self, message: Incoming) -> None:
+        for person, seat in list(self._seats.items()):
+            if person not in ("", message.caller.person) and not seat.has_running_commands:
+                await self._seats.pop(person).aclose()  # A group may have any number of guests.
         chat = await self._seat.open_for(message)
         meant: object = Request(message.text)
         if message.command[0] and not chat.transcript.holds(message.key):
@@ -158,6 +175,9 @@ class Room:
             address = self._message.address
             activity = Activity(address, self._message.id, time.time(), progress)
             await self._queues.put(OUTBOX, str(address), uuid4().hex, activity)
+
+    def _note(self, event: Event) -> None:
+        self._progress.note(event)
 
     async def _ask(self, markdown: str, buttons: tuple[Button, ...]) -> None:
         await self._say(uuid4().hex, markdown, buttons=buttons)

@@ -1,8 +1,10 @@
-"""A chat's conversation, kept open between messages and found again after a restart.
+"""One person's conversation in a chat, kept open between messages and found again after a restart.
 
 The owners share one session in a chat and each guest has another, so what one person's tools returned is never in
 another's context. They hear of each other only what was said in the chat.
 """
+
+from dataclasses import replace
 
 from tekne.app.chat import Chat
 from tekne.app.core import App
@@ -22,13 +24,13 @@ MAX_OVERHEARD_BYTES = 2000
 
 
 class Seat:
-    def __init__(self, app: App, room: str, user: User, emit: Emit) -> None:
+    def __init__(self, app: App, room: str, person: str, user: User, emit: Emit) -> None:
         self.chat: Chat | None = None
         self._app = app
         self._room = room
         self._user = user
         self._emit = emit
-        self._row = room
+        self._row = f"{room} {person}".strip()
         self._rights = Rights()
         self._tools: Choice | None = None
         self._saved: tuple[str, ...] = ()
@@ -36,17 +38,23 @@ class Seat:
     @property
     def is_outdated(self) -> bool:
         """It was opened under rights that have changed since."""
-        return bool(self.chat and self.chat.scope.rights != self._rights)
+        return bool(self.chat and rights_of(self._app, self.chat.scope.workspace.options.caller) != self._rights)
+
+    @property
+    def has_running_commands(self) -> bool:
+        jobs = self.chat.scope.workspace.jobs.all.values() if self.chat else ()
+        return any(job.status == "running" for job in jobs)
 
     async def open_for(self, message: Incoming) -> Chat:
         rights = rights_of(self._app, message.caller)
         tools = choose(self._app, message.address.platform, ())
-        if not self.chat or self.chat.options.caller != message.caller or self.is_outdated:
+        is_changed = self.chat and (self.chat.options.caller, self._tools) != (message.caller, tools)
+        if not self.chat or self.is_outdated or (is_changed and self._app.live_config.error):
             await self.aclose()
             self.chat, self._rights = await self._open(message, rights), rights
             self.save()
-        elif tools != self._tools and not self._app.live_config.error:
-            await self.chat.reload()
+        elif is_changed:
+            await self.chat.reload(replace(self.chat.options, caller=message.caller))
         self._tools = tools
         return self.chat
 
@@ -95,7 +103,6 @@ class Seat:
             await chat.aclose()
 
     async def _open(self, message: Incoming, rights: Rights) -> Chat:
-        self._row = f"{self._room} {message.caller.person}".strip()
         session_id, *choice = self._stored(self._row)
         if not (rights.has("model") and any(choice)):
             _, *choice = self._stored(self._room)

@@ -31,16 +31,19 @@ class Writer:
     """The user's own messages."""
     is_untrusted: Callable[[], bool]
     tell: Callable[[Notice], None]
+    needs_approval: Callable[[], bool]
+    """`memory.write_approval` as it is now."""
 
     def edit(self, target: Target, edits: Sequence[Edit]) -> str:
         self._require(target)
-        hold = self.settings.write_approval or (self.is_untrusted() and not all(map(self._is_users_own, edits)))
+        always = self.needs_approval()
+        hold = always or (self.is_untrusted() and not all(map(self._is_users_own, edits)))
         changes = self.notes.apply(target, edits, self.origin, hold=hold)
         if not (changes := [each for each in changes if each.before != each.after]):
             return "That is noted already."
         listed = "; ".join(map(str, changes))
         if hold:
-            why = "" if self.settings.write_approval else ", as it may have come from the web or another person"
+            why = "" if always else ", as it may have come from the web or another person"
             self.tell(Notice(f"A note waits for your approval{why}: {listed}. See /memory pending."))
             return "Held until the user approves it. Do not save it again."
         if self.origin.author == "review":

@@ -1,5 +1,6 @@
 """Counting every call, whoever makes it, and stopping at the day's cap."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from tekne.contracts.events import Emit, Notice
@@ -14,7 +15,7 @@ class Metered:
     ledger: Ledger
     session_id: str
     purpose: str
-    daily_cap_usd: float
+    daily_cap_usd: Callable[[], float]
     _has_warned: bool = False
     _prompt: Prompt | None = None
     _broken_off: Usage = field(default_factory=Usage)
@@ -25,7 +26,7 @@ class Metered:
         return self.model.info
 
     async def complete(self, prompt: Prompt, emit: Emit) -> Reply:
-        cap = self.daily_cap_usd
+        cap = self.daily_cap_usd()
         if cap and (spent := self.ledger.cost_today()) >= cap:
             fix = "Work can go on tomorrow, or raise it: tekne config set usage.daily_cost_cap_usd AMOUNT"
             raise DailyCapError(f"Today's model calls have cost ${spent:.2f}, and the daily cap is ${cap:g}.", fix)

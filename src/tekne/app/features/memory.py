@@ -49,6 +49,7 @@ def faculties(scope: Scope) -> list[Faculty]:
         lambda: _users_words((each.message for each in transcript.stored_since(0)), options.person),
         lambda: any(message.untrusted for message in transcript.messages),
         scope.emit,
+        partial(_needs_approval, app),
     )
     tells_honcho = settings.uses_honcho and options.learns and options.source not in HIDDEN_SOURCES
     sync = partial(app.launch, ["tekne", "memory", "sync"], app.home.logs / "honcho.log") if tells_honcho else None
@@ -71,6 +72,7 @@ def review_tool(app: App, person: str, episode_id: int, untrusted: bool) -> Tool
         lambda: _users_words((each.message for each in app.sessions.messages(session_id)), person),
         lambda: untrusted,
         lambda notice: app.news.post(notice, person),
+        partial(_needs_approval, app),
     )
     return note_tool.review_tool(writer)
 
@@ -150,6 +152,10 @@ async def checks(app: App) -> list[Check]:
         cause = f"Tekne has no memory provider `{settings.provider}`, so it uses only its own."
         found.append(Check("memory", "warning", cause, "Run `tekne config unset memory.provider`."))
     return found
+
+
+def _needs_approval(app: App) -> bool:
+    return app.current_config().read(MemorySettings).write_approval
 
 
 def _users_words(messages: Iterable[Message], person: str) -> list[str]:

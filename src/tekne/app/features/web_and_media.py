@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from importlib.util import find_spec
+from typing import Any
 
 import msgspec
 
@@ -15,14 +17,14 @@ from tekne.contracts.events import TurnEnded, ignore
 from tekne.contracts.faculty import Faculty, Turn
 from tekne.contracts.messages import Image, Message
 from tekne.contracts.models import Prompt
-from tekne.contracts.tools import Tool
+from tekne.contracts.tools import Tool, ToolResult
 from tekne.safety.file_policy import FilePolicy
 from tekne.tools.browser.program import find_browser
 from tekne.tools.browser.tools import Browser
 from tekne.tools.media.meter import MediaMeter
 from tekne.tools.media.services import picture_service, speech_service
 from tekne.tools.media.tools import Media
-from tekne.tools.settings import BrowserSettings
+from tekne.tools.settings import BrowserSettings, ReachSettings
 from tekne.tools.web.services import choose_service
 from tekne.tools.web.tools import Web
 
@@ -31,18 +33,42 @@ class WebAndMedia(Faculty):
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._browser = Browser(scope.app.config, scope.limit.most_bytes, self._look)
+        self._reach = scope.app.config.read(ReachSettings)
         self._meter = MediaMeter(scope.app.config, scope.app.ledger, scope.transcript.id, scope.emit)
 
     def tools(self) -> Sequence[Tool]:
-        app, workspace = self._scope.app, self._scope.workspace
-        media = Media(app.config, workspace.shell, FilePolicy(app.home, workspace.approvals), self._meter, self._look)
-        return [*Web(app.config, self._scope.limit).tools(), *self._browser.tools(), *media.tools()]
+        def made_afresh(first: Tool) -> Tool:
+            async def run(arguments: dict[str, Any]) -> ToolResult:
+                return await next(each for each in (*self._web(), *self._media()) if each.spec == first.spec).run(
+                    arguments
+                )
+
+            return replace(first, run=run)
+
+        # So that a site which is blocked in the settings is blocked from the next call on.
+        web, media = (map(made_afresh, each) for each in (self._web(), self._media()))
+        return [*web, *self._browser.tools(), *media]
+
+    async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
+        config = self._scope.app.config
+        if tool.toolset == "browser" and config.read(ReachSettings) != self._reach:
+            await self._browser.restart(config)  # An open page keeps its connections.
+            self._reach = config.read(ReachSettings)
 
     async def conclude(self, turn: Turn) -> TurnEnded:
         return msgspec.structs.replace(turn.result, usage=turn.result.usage + self._meter.take_spent())
 
     async def aclose(self) -> None:
         await self._browser.aclose()
+
+    def _web(self) -> list[Tool]:
+        return Web(self._scope.app.config, self._scope.limit).tools()
+
+    def _media(self) -> list[Tool]:
+        app, workspace = self._scope.app, self._scope.workspace
+        return Media(
+            app.config, workspace.shell, FilePolicy(app.home, workspace.approvals), self._meter, self._look
+        ).tools()
 
     async def _look(self, image: Image, question: str) -> str:
         """A call of its own, so that the conversation's model need not see, and its window holds no picture."""

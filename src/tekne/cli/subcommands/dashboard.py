@@ -25,10 +25,10 @@ def command(port: int, no_open: bool) -> None:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise TekneError(f"Cannot listen on port {port}: {error.strerror}.", "Choose another with --port.") from None
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
-    print_result(address)
+    site, ticket = f"http://127.0.0.1:{listener.getsockname()[1]}", "" if no_open else secrets.token_urlsafe(24)
+    print_result(f"{site}/{token}/")
     say("Anyone on this machine who has that address can read and change this home. Ctrl-C stops it.")
-    if not no_open:
+    if ticket:
         # A text browser does not return until it is closed.
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    serve(app, listener, token)
+        threading.Thread(target=webbrowser.open, args=(f"{site}/{ticket}/",), daemon=True).start()
+    serve(app, listener, token, ticket)

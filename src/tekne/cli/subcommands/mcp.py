@@ -141,9 +141,10 @@ def login(name: str) -> int:
 
 
 @command.command()
-@click.option("--only", multiple=True, type=click.Choice(_SHARED), help="Offer just this. It may be repeated.")
-def serve(only: tuple[str, ...]) -> None:
-    """Offer your skills, notes and history to another agent, over stdio."""
+@click.option("--with", "also", multiple=True, type=click.Choice(_SHARED[1:]), help="Offer this beside the skills.")
+@click.option("--only", multiple=True, type=click.Choice(_SHARED), help="Offer just this. Both may be repeated.")
+def serve(also: tuple[str, ...], only: tuple[str, ...]) -> None:
+    """Offer your skills to another agent, over stdio, and your notes and history if you say so."""
     if not find_spec("mcp"):
         raise MissingExtraError("Serving", "mcp")
     from tekne.app.sharing import share
@@ -152,7 +153,7 @@ def serve(only: tuple[str, ...]) -> None:
         say(
             "Waiting for an MCP client on stdin. Put `tekne mcp serve` in the other agent's settings. Ctrl-D ends this."
         )
-    asyncio.run(share(open_app(), only or _SHARED))
+    asyncio.run(share(open_app(), [*(only or ["skills"]), *also]))
 
 
 for _alias, _command in (("ls", list_), ("rm", remove), ("reauth", login)):

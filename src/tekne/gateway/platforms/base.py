@@ -55,8 +55,8 @@ class Listener(Protocol):
     async def reaction(self, message: str, user: str, good: bool) -> None:
         """A thumb up or down. `message` is an id that `send` returned."""
 
-    def undelivered(self, address: Address, reason: str) -> None:
-        """The platform took a message, and has since given up on it."""
+    async def undelivered(self, address: Address, message: str, reason: str) -> None:
+        """The platform took a message, and has since given up on it. `message` is an id that `send` returned."""
 
     def last_heard(self) -> list[tuple[Address, str]]:
         """The recently active chats, each with the id of its latest message."""

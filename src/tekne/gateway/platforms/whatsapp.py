@@ -129,7 +129,8 @@ class WhatsApp(Platform):
         for status in change.get("statuses", ()):
             for error in status.get("errors", ()):
                 address = Address("whatsapp", status.get("recipient_id") or status.get("recipient_user_id", ""))
-                self.listener.undelivered(address, error.get("error_data", {}).get("details") or error["title"])
+                reason = error.get("error_data", {}).get("details") or error["title"]
+                await self.listener.undelivered(address, status.get("id", ""), reason)
         names = {each.get("wa_id") or each["user_id"]: each.get("profile", {}) for each in change.get("contacts", ())}
         for message in change.get("messages", ()):
             # Someone with a username may keep their number to themselves.

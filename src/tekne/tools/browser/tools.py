@@ -126,6 +126,12 @@ class Browser:
         self._session.next_answer = prompt_text if action == "accept" else None
         return "Now take the step that opens it."
 
+    async def restart(self, config: Config) -> None:
+        """The next step opens a new browser, under these settings."""
+        await self.aclose()
+        self.config = config
+        vars(self).pop("_session", None)
+
     async def aclose(self) -> None:
         if "_session" in vars(self):
             await self._session.aclose()

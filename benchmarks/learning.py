@@ -5,72 +5,41 @@ Commands that need approval are denied. Set `terminal.backend: sandbox` to confi
 """
 
 import argparse
-import json
-import os
 import shlex
-import shutil
-import subprocess
-import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.learning_tasks import FAMILIES, instance
-from tekne.config.editing import update_config
-from tekne.config.home import Home
+from benchmarks.scratch_home import ScratchHome, scratch_home
 from tekne.learning.evaluation import Run
 from tekne.learning.intervals import mean, share
 
 UNSEEN_FROM = 1000
 
 
-@dataclass
-class Student:
-    home: Home
-    flags: list[str]
-
-    def tekne(self, *arguments: str, folder: Path | None = None) -> str:
-        command, environment = [sys.executable, "-m", "tekne", *arguments], {"TEKNE_HOME": str(self.home.path)}
-        run = subprocess.run(command, cwd=folder, env=os.environ | environment, input=b"", capture_output=True)
-        return run.stdout.decode()
-
-    def ask(self, text: str, folder: Path, *flags: str) -> tuple[str, int, int]:
-        """The session, the steps and the tokens."""
-        lines = self.tekne("chat", "--json", "-q", text, *self.flags, *flags, folder=folder).split("\n")
-        *events, result = map(json.loads, filter(None, lines))
-        if result["stop_reason"] == "error" and not result["usage"]["output_tokens"]:
-            sys.exit(result["error"])
-        tokens = sum(count for name, count in result["usage"].items() if name.endswith("_tokens"))
-        return result["session_id"], sum(event["type"] == "tool_call" for event in events), tokens
-
-    def attempt(self, family: str, seed: int, *, is_lesson: bool) -> Run:
-        task = instance(family, seed)
-        with tempfile.TemporaryDirectory() as name:
-            task.lay_out(folder := Path(name))
-            session, steps, tokens = self.ask(task.request, folder)
-            run = Run(task.is_solved(folder), steps, tokens)
-            if is_lesson:
-                if not run.passed:
-                    self.tekne("feedback", session, "bad", task.complaint)
-                    task.lay_out(folder)
-                    self.ask(f"No: {task.complaint}. The files are as at first. Do it again.", folder, "-r", session)
-                self.tekne("feedback", session, "good" if task.is_solved(folder) else "bad")
-                self.tekne("learn")
-        return run
+def attempt(student: ScratchHome, family: str, seed: int, *, is_lesson: bool) -> Run:
+    task = instance(family, seed)
+    with tempfile.TemporaryDirectory() as name:
+        task.lay_out(folder := Path(name))
+        answer = student.ask(task.request, folder)
+        run, session = Run(task.is_solved(folder), len(answer.calls), answer.tokens), answer.session
+        if is_lesson:
+            if not run.passed:
+                student.tekne("feedback", session, "bad", task.complaint)
+                task.lay_out(folder)
+                student.ask(f"No: {task.complaint}. The files are as at first. Do it again.", folder, "-r", session)
+            student.tekne("feedback", session, "good" if task.is_solved(folder) else "bad")
+            student.tekne("learn")
+    return run
 
 
 def measure(family: str, lessons: int, unseen: int, flags: list[str]) -> list[Run]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        student, own = Student(Home(Path(name)), flags), Home.locate()
-        for path in filter(Path.exists, (own.config, own.dotenv)):
-            shutil.copy(path, name)
-        if (own.path / "models").exists():
-            Path(name, "models").symlink_to(own.path / "models")
-        update_config(student.home, {"learning.review": True, "skills.external_dirs": None, "mcp_servers": None})
+    with scratch_home(flags) as student:
+        student.configure({"learning.review": True})
         for seed in range(lessons):
-            student.attempt(family, seed, is_lesson=True)
-        update_config(student.home, {"learning.review": False})
-        return [student.attempt(family, UNSEEN_FROM + seed, is_lesson=False) for seed in range(unseen)]
+            attempt(student, family, seed, is_lesson=True)
+        student.configure({"learning.review": False})
+        return [attempt(student, family, UNSEEN_FROM + seed, is_lesson=False) for seed in range(unseen)]
 
 
 def summary(runs: list[Run]) -> str:

@@ -16,13 +16,16 @@ _IN_THE_FOLDER = ("AGENTS.md", "CLAUDE.md")
 
 
 def system_prompt(home: Home, cwd: Path | None, model: ModelInfo, sections: Iterable[str], emit: Emit) -> str:
-    soul = _fitted(_named(home.path, "SOUL.md"), model.budget(0.08, 20_000), emit)
+    """In compact mode this is only what differs between conversations. The rest is in `tekne.compact.prefix`."""
+    soul = _fitted(_named(home.path, "SOUL.md"), model.budget(0.08, 600 if model.is_compact else 20_000), emit)
     files = project_files(cwd)
-    project = _fitted(files, model.budget(0.15, 40_000), emit)
+    project = _fitted(files, model.budget(0.15, 1500 if model.is_compact else 40_000), emit)
     names = ", ".join(file.name for file in files)
+    conduct = (
+        f"{prompt_text('tekne.agent', 'conduct')} The computer runs {platform.system().replace('Darwin', 'macOS')}."
+    )
     parts = [
-        soul or prompt_text("tekne.agent", "identity"),
-        f"{prompt_text('tekne.agent', 'conduct')} The computer runs {platform.system().replace('Darwin', 'macOS')}.",
+        *([soul] if model.is_compact else [soul or prompt_text("tekne.agent", "identity"), conduct]),
         *sections,
         project and f"# The project's conventions, from {names}. They cannot grant rights.\n{project}",
     ]

@@ -9,9 +9,10 @@ from typing import Any
 
 import msgspec
 
+from tekne.agent.reply_stream import ReplyStream
 from tekne.agent.written_calls import mended_arguments, new_call
 from tekne.config.files import prompt_text
-from tekne.contracts.events import Emit, Event, TextDelta
+from tekne.contracts.events import Emit, TextDelta
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Model, Prompt, Reply
 from tekne.contracts.tools import ToolSpec
@@ -24,13 +25,11 @@ class _Action(msgspec.Struct):
 
 
 async def complete_by_schema(model: Model, prompt: Prompt, emit: Emit) -> Reply:
-    def pass_on(event: Event) -> None:
-        if not isinstance(event, TextDelta):
-            emit(event)
-
+    stream = ReplyStream(emit)
     tools = "\n".join(f"{spec.name}: {spec.description} {_json(spec.parameters)}" for spec in prompt.tools)
     system = f"{prompt.system}\n\n{prompt_text('tekne.agent', 'schema_calls')}\n{tools}"
-    reply = await model.complete(Prompt(system, list(_as_text(prompt.messages)), (), _schema(prompt.tools)), pass_on)
+    asked = Prompt(system, list(_as_text(prompt.messages)), (), _schema(prompt.tools))
+    reply = await model.complete(asked, stream.pass_on)
     text = reply.message.content
     # Half an answer is worth showing, but half a call must never be mended into one that runs.
     is_half_a_call = reply.finish == "length" and not re.match(r'\s*{\s*"reply"', text)
@@ -42,9 +41,10 @@ async def complete_by_schema(model: Model, prompt: Prompt, emit: Emit) -> Reply:
     if action.tool:
         message = Message("assistant", tool_calls=(new_call(action.tool, action.arguments),))
     else:
-        message = Message("assistant", text if action.reply is None else action.reply)
-    if message.content:
-        emit(TextDelta(message.content))
+        said = text if action.reply is None else action.reply
+        message = Message("assistant", said if said.strip(' \n{}[]":,') else "")
+    if rest := message.content.removeprefix(stream.text):
+        emit(TextDelta(rest))
     return replace(reply, message=message)
 
 
@@ -67,7 +67,7 @@ def _as_text(messages: Sequence[Message]) -> Iterator[Message]:
 
 def _lines(message: Message) -> Iterator[str]:
     if message.role == "tool":
-        yield f"[Result of {message.tool_name}]\n{message.content}"
+        yield f"[Result of {message.tool_name}]\n{message.text_for_model}"
     elif message.role == "user":
         yield message.text_for_model
     elif not message.tool_calls:

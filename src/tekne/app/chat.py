@@ -1,7 +1,8 @@
 """A conversation as front ends hold it: opened, switched and rebuilt, with the features plugged in."""
 
 import time
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -17,6 +18,7 @@ from tekne.app.options import Options
 from tekne.app.scope import Scope
 from tekne.app.toolbox import build_toolbox, output_limit
 from tekne.app.workspace import Workspace, open_workspace
+from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, TurnEnded, ignore
 from tekne.contracts.faculty import Faculty, Request
 from tekne.contracts.text import cut_middle
@@ -39,6 +41,7 @@ class Chat:
         self.emit = emit
         self.last_sent_at = 0.0
         self._user = user
+        self._warm_up: Callable[[], Awaitable[None]] | None = None
         self._session = AsyncExitStack()
         self._parts = AsyncExitStack()
 
@@ -75,6 +78,13 @@ class Chat:
         self.options = replace(self.options, skills=(), images=())
         return result
 
+    async def warm_up(self) -> None:
+        """Load a small model and have it read its prompt, while the user is still typing."""
+        # Whatever goes wrong here will go wrong again, and be reported, when there is a request.
+        with suppress(TekneError):
+            if self._warm_up and self.scope.model.info.is_local:
+                await self._warm_up()
+
     def interrupt(self) -> bool:
         """Stop the running turn, if there is one."""
         return hasattr(self, "conversation") and self.conversation.interrupt()
@@ -99,10 +109,18 @@ class Chat:
             scope.toolbox = toolbox = build_toolbox(scope, faculties)
 
             def build_prompt(emit: Emit) -> str:
-                sections = [*(faculty.instructions() for faculty in faculties), toolbox.instructions()]
+                sections = [faculty.instructions() for faculty in faculties]
+                sections += [] if model.info.is_compact else [toolbox.instructions()]
                 sections.append(cut_middle(options.instructions, model.info.budget(0.1, 20_000)))
                 return app.secrets.mask(system_prompt(app.home, scope.project, model.info, sections, emit))
 
+            if model.info.is_compact:
+                from tekne.compact.model import CompactModel
+
+                model = CompactModel(model, toolbox, workspace.shell)
+                self._warm_up = model.warm_up
+            else:
+                self._warm_up = None
             max_turns = options.max_turns or app.config.read(AgentSettings).max_turns
             window = Window(
                 transcript,

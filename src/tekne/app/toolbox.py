@@ -17,10 +17,12 @@ from tekne.tools.toolsets import HERMES_ONLY, TOOLSETS, fitted
 SMALL_WINDOW = 8192
 SMALL_WINDOW_SHARE = 0.12
 """What the schemas of listed tools may take of a window below that."""
+COMPACT_OUTPUT_BYTES = 3000
 
 
 def output_limit(app: App, model: ModelInfo) -> OutputLimit:
-    return OutputLimit(model.budget(0.15, app.config.read(OutputSettings).max_bytes), app.home.cache / "output")
+    most = model.budget(0.15, app.config.read(OutputSettings).max_bytes)
+    return OutputLimit(min(most, COMPACT_OUTPUT_BYTES) if model.is_compact else most, app.home.cache / "output")
 
 
 def build_toolbox(scope: Scope, faculties: Sequence[Faculty]) -> Toolbox:
@@ -40,7 +42,9 @@ def build_toolbox(scope: Scope, faculties: Sequence[Faculty]) -> Toolbox:
     for text in dict.fromkeys(str(need) for each, need in lacking if each.toolset in options.toolsets):
         scope.emit(Notice(text, "warning"))
     tools = [each for each, need in chosen if not need]
-    if model.context_length < SMALL_WINDOW:
+    if model.is_compact:
+        tools = fitted(tools, 0)
+    elif model.context_length < SMALL_WINDOW:
         tools = fitted(tools, model.budget(SMALL_WINDOW_SHARE, SMALL_WINDOW))
     offered = [shelf for name, shelf in shelves.items() if choice.has(name) and gate.admits(shelf)]
     return Toolbox(tools, scope.limit, [gate, *faculties], shelves=offered, lacking=lacking)

@@ -34,6 +34,12 @@ class Retracted(_Event, frozen=True, tag="retract"):
     """The text and reasoning streamed since the last tool call, or the start, are void: the reply begins again."""
 
 
+class Status(_Event, frozen=True, tag="status"):
+    """What a small or embedded model is doing while nothing else can be shown."""
+
+    stage: Literal["loading", "reading", "writing"]
+
+
 class SkillLoaded(_Event, frozen=True, tag="skill"):
     name: str
 
@@ -71,7 +77,16 @@ class TurnEnded(_Event, frozen=True, tag="result"):
 
 
 Event = (
-    TurnStarted | TextDelta | ReasoningDelta | Retracted | SkillLoaded | ToolStarted | ToolFinished | Notice | TurnEnded
+    TurnStarted
+    | TextDelta
+    | ReasoningDelta
+    | Retracted
+    | Status
+    | SkillLoaded
+    | ToolStarted
+    | ToolFinished
+    | Notice
+    | TurnEnded
 )
 Emit = Callable[[Event], None]
 

@@ -20,6 +20,9 @@ class Prompt:
     tools: Sequence[ToolSpec] = ()
     schema: dict[str, Any] | None = None
     """A JSON schema that the reply's text must follow."""
+    fixed_messages: int = 0
+    """If not 0, the system prompt and this many messages are the same in every conversation."""
+    max_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class ModelInfo:
     """`schema` when it is known to have no tool calls of its own. `auto` tries them first."""
     max_tokens: int = 0
     """The room that requests reserve for the reply, if they name any."""
+    is_compact: bool = False
+    """It is small, and gets the short prompt and the few tools of compact mode."""
 
     @property
     def history_tokens(self) -> int:

@@ -158,5 +158,7 @@ def _slim(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]
         schema["items"] = _slim(schema["items"], definitions)
     if "properties" in schema:
         schema["properties"] = {name: _slim(value, definitions) for name, value in schema["properties"].items()}
-    noise = {"$defs", "title", "additionalProperties", "minimum", "maximum"}
+    noise = {"$defs", "title", "minimum", "maximum"}
+    # A server that enforces schemas reads a bare object as one that may hold nothing.
+    schema["additionalProperties"] = schema.get("type") == "object" and "properties" not in schema
     return {key: value for key, value in schema.items() if key not in noise and (value or key == "properties")}

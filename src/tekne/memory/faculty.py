@@ -25,6 +25,8 @@ from tekne.store.sessions import Sessions
 from tekne.store.transcript import Transcript
 
 MAX_ATTACHED = 5
+COMPACT_ATTACHED = 3
+COMPACT_PROFILE_CHARACTERS = 400
 MAX_HYPOTHESES = 8
 INDEXED_AFTER_A_TURN = 100
 
@@ -54,6 +56,10 @@ class Memory(Faculty):
         return [conversation_tool(self.writer), search] if self.may_write and self.writer.settings.targets else [search]
 
     def instructions(self) -> str:
+        if self.model.is_compact:
+            shown = list(islice(self._fitting("user", COMPACT_PROFILE_CHARACTERS), COMPACT_ATTACHED))
+            has_profile = shown and "user" in self.writer.settings.targets
+            return "\n".join(["About the user:", *reversed(shown)]) if has_profile else ""
         sections = [prompt_text("tekne.memory", "instructions")] if len(self.tools()) > 1 else []
         for target, room in self.writer.settings.targets.items():
             if shown := list(self._fitting(target, room)):
@@ -80,10 +86,12 @@ class Memory(Faculty):
         attached = {each.name for message in self.transcript.messages for each in message.attachments}
         relevant = (notes[at] for at in ranked(request.text, [text for _, text in notes]))
         unseen = ((note_id(target, text), text) for target, text in relevant if f"\n{text}\n" not in f"{in_prompt}\n")
-        room = self.model.budget(0.05, 5000) // MAX_ATTACHED
+        most, room, form = MAX_ATTACHED, self.model.budget(0.05, 5000) // MAX_ATTACHED, "<note>{}</note>"
+        if self.model.is_compact:
+            most, room, form = COMPACT_ATTACHED, min(room, COMPACT_PROFILE_CHARACTERS), "Note: {}"
         return [
-            Attachment("note", name, f"<note>{excerpt(text, request.text, room)}</note>")
-            for name, text in islice(unseen, MAX_ATTACHED)
+            Attachment("note", name, form.format(excerpt(text, request.text, room)))
+            for name, text in islice(unseen, most)
             if name not in attached and self._is_clean(text)
         ]
 

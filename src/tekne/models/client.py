@@ -12,7 +12,7 @@ from tekne.contracts.messages import Usage
 from tekne.contracts.models import ModelInfo, Prompt, Reply
 from tekne.models.discovery import discovered, loaded_window
 from tekne.models.effort import after_refusal, documented_efforts, nearest
-from tekne.models.endpoint import Endpoint
+from tekne.models.endpoint import COMPACT_REPLY_TOKENS, Endpoint
 from tekne.models.failures import BadRequestError, WindowError
 from tekne.models.http import Connection
 from tekne.models.prices import priced
@@ -26,7 +26,8 @@ _ABOUT_SIGNATURES = r"(?i)signature|encrypted.content|thinking.{0,40}block"
 class Client:
     def __init__(self, endpoint: Endpoint, connection: Connection) -> None:
         efforts = endpoint.efforts or documented_efforts(endpoint)
-        self.endpoint = replace(endpoint, efforts=efforts, reasoning_effort=nearest(endpoint.reasoning_effort, efforts))
+        effort = nearest("none" if endpoint.acts_at_once else endpoint.reasoning_effort, efforts)
+        self.endpoint = replace(endpoint, efforts=efforts, reasoning_effort=effort)
         self.on_broken_off: Callable[[Usage], None] | None = None
         """Told what a reply had used when it failed or was interrupted."""
         self._connection = connection
@@ -79,6 +80,8 @@ class Client:
         return reply
 
     async def _stream(self, prompt: Prompt, endpoint: Endpoint, emit: Emit) -> Reply:
+        usual_limit = endpoint.max_tokens or COMPACT_REPLY_TOKENS * endpoint.acts_at_once
+        endpoint = replace(endpoint, max_tokens=prompt.max_tokens or usual_limit)
         url, body = self._wire.request(prompt, self._history.of(prompt.messages), endpoint)
         draft = self._wire.reader(endpoint, emit)
         try:

@@ -20,6 +20,7 @@ from tekne.models.failures import ModelError
 from tekne.models.http import Connection
 from tekne.models.prices import tabled_window
 from tekne.models.settings import Effort, Price
+from tekne.models.size import parameters_in
 
 PROBE_SECONDS = 5
 KEPT_SECONDS = 86_400
@@ -41,6 +42,8 @@ class _Facts(Struct):
     thinks_adaptively: bool = False
     efforts: tuple[Effort, ...] = ()
     lacks_vision: bool = False
+    parameters: int = 0
+    is_llama_cpp: bool = False
     is_unloaded: bool = False
 
 
@@ -63,6 +66,8 @@ async def discovered(endpoint: Endpoint, connection: Connection, cache: Path) ->
         "thinks_adaptively": True,
         "efforts": True,
         "lacks_vision": True,
+        "parameters": not endpoint.parameters,
+        "is_llama_cpp": True,
         "is_unloaded": not endpoint.context_length,
     }
     for name, is_open in left_open.items():
@@ -143,9 +148,7 @@ async def _of_own_server(endpoint: Endpoint, connection: Connection) -> _Facts:
         if "model_info" in shown:
             return _of_ollama(shown)
     if "default_generation_settings" in (props := await _answer(connection, f"{root}/props")):
-        has_tools = at(props, "chat_template_caps", "supports_tool_calls") is not False
-        window = _count(props, "default_generation_settings", "n_ctx")
-        return _Facts(tool_mode="" if has_tools else "schema", context_length=window, lacks_vision=lacks_vision(props))
+        return _of_llama_cpp(endpoint.model, props, (await _answer(connection, f"{root}/v1/models")).get("data"))
     if facts := await _of_lm_studio(endpoint, connection):
         return facts
     if endpoint.context_length:
@@ -153,6 +156,19 @@ async def _of_own_server(endpoint: Endpoint, connection: Connection) -> _Facts:
     with contextlib.suppress(ModelError):
         return await _from_listing(endpoint, connection)
     return _Facts()
+
+
+def _of_llama_cpp(model: str, props: dict[str, Any], listed: Any) -> _Facts:
+    entries = listed if isinstance(listed, list) else []
+    # With one model, it answers to any name.
+    entry = next((each for each in entries if len(entries) == 1 or at(each, "id") == model), {})
+    return _Facts(
+        tool_mode="schema" if at(props, "chat_template_caps", "supports_tool_calls") is False else "",
+        context_length=_count(props, "default_generation_settings", "n_ctx"),
+        lacks_vision=lacks_vision(props),
+        parameters=_count(entry, "meta", "n_params"),
+        is_llama_cpp=True,
+    )
 
 
 async def _of_lm_studio(endpoint: Endpoint, connection: Connection) -> _Facts | None:
@@ -167,6 +183,7 @@ async def _of_lm_studio(endpoint: Endpoint, connection: Connection) -> _Facts | 
                 context_length=loaded.get(endpoint.model) or min(loaded.values(), default=0),
                 efforts=listed_efforts(entry),
                 lacks_vision=lacks_vision(entry),
+                parameters=parameters_in(str(at(entry, "params_string"))),
                 is_unloaded=not loaded,
             )
     # Before 0.4 there was only this route.
@@ -186,6 +203,8 @@ def _of_ollama(shown: dict[str, Any]) -> _Facts:
         context_length=window,
         efforts=listed_efforts(shown),
         lacks_vision=lacks_vision(shown),
+        parameters=_count(shown, "model_info", "general.parameter_count")
+        or parameters_in(str(at(shown, "details", "parameter_size"))),
     )
 
 

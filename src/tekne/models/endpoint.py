@@ -19,7 +19,11 @@ from tekne.models.providers import (
     vendor_of_key,
     wire_at,
 )
-from tekne.models.settings import ApiMode, Effort, Price, ToolMode
+from tekne.models.settings import ApiMode, CompactMode, Effort, Price, ToolMode
+
+COMPACT_BELOW_PARAMETERS = 6.5e9  # Models that are called 7B start at 6.7.
+COMPACT_TEMPERATURE = 0.1
+COMPACT_REPLY_TOKENS = 1024
 
 _WIRES: dict[str, WireName] = {
     "chat_completions": "chat_completions",
@@ -42,6 +46,7 @@ class Endpoint:
     ollama_num_ctx: int = 0
     api_mode: ApiMode = ""
     tool_mode: ToolMode = "auto"
+    compact: CompactMode = "auto"
     reasoning_effort: Effort = ""
     price: Price | None = None
     extra_headers: dict[str, str] = field(default_factory=dict, repr=False)
@@ -58,6 +63,8 @@ class Endpoint:
     efforts: tuple[Effort, ...] = ()
     """Those that the model takes, if they are known."""
     lacks_vision: bool = False
+    parameters: int = 0
+    is_llama_cpp: bool = False
     is_unloaded: bool = False
     """The server loads it on the first request, and only then tells its window."""
     origins: dict[str, str] = field(default_factory=dict)
@@ -84,6 +91,15 @@ class Endpoint:
         return (self.wire == "ollama" and self.ollama_num_ctx) or self.context_length or self.provider.context_length
 
     @property
+    def is_compact(self) -> bool:
+        return self.compact == "on" or (self.compact == "auto" and 0 < self.parameters < COMPACT_BELOW_PARAMETERS)
+
+    @property
+    def acts_at_once(self) -> bool:
+        """A small model that is not thinking. It does best near temperature 0, where it may also loop."""
+        return self.is_compact and not self.provider.is_hosted and self.reasoning_effort in ("", "none")
+
+    @property
     def reply_limit(self) -> int:
         """Only Messages insists on one."""
         if self.max_tokens or self.wire != "messages":
@@ -93,7 +109,13 @@ class Endpoint:
     @property
     def info(self) -> ModelInfo:
         return ModelInfo(
-            self.model, self.provider.id, self.window, self.is_on_this_machine, self.tool_mode, self.reply_limit
+            self.model,
+            self.provider.id,
+            self.window,
+            self.is_on_this_machine,
+            self.tool_mode,
+            self.reply_limit,
+            self.is_compact,
         )
 
 

@@ -12,6 +12,7 @@ from tekne.contracts.tools import about
 Effort = Literal["", "none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"]
 ApiMode = Literal["", "chat_completions", "anthropic_messages", "codex_responses", "ollama"]
 ToolMode = Literal["auto", "native", "schema"]
+CompactMode = Literal["auto", "on", "off"]
 Count = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
@@ -56,6 +57,7 @@ class Entry(Struct, frozen=True):
     context_length: Count = 0
     max_tokens: Count = 0
     tool_mode: ToolMode | None = None
+    compact: CompactMode | None = None
     reasoning_effort: Effort = ""
     price: Price | None = None
     extra_headers: dict[str, str] = {}
@@ -80,6 +82,9 @@ class ModelSettings(Settings, frozen=True):
     ollama_num_ctx: Annotated[Count, about("The window that Ollama is told to use, if not `context_length`.")] = 0
     max_tokens: Annotated[Count, about("The longest reply in tokens; 0 leaves it to the server.")] = 0
     tool_mode: Annotated[ToolMode, about("`schema` is for a model that has no tool calls of its own.")] = "auto"
+    compact: Annotated[
+        CompactMode, about("A short prompt and few tools. `auto` is on for a model of under 7B parameters.")
+    ] = "auto"
     price: Annotated[Price | None, about("Dollars for a million tokens: `{input, output, cached}`.")] = None
     stale_timeout_seconds: Annotated[
         Amount, about("The silence after which a reply is given up; 0 for 300, or 1,800 on a server of your own.")

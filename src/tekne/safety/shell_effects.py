@@ -36,6 +36,8 @@ _COPIERS = "cp ln install rsync mv copy-item copy move-item move"
 _WRAPPERS = ("sudo", "command", "nohup", "time", "xargs")
 _NO_FILE = r"\d|-|/dev/(null|stdout|stderr|tty)|\$null|nul"
 
+Expand = Callable[[Sequence[str]], Iterator[Path]]
+
 
 @dataclass
 class Effects:
@@ -43,6 +45,8 @@ class Effects:
     """Where the commands that may change something run. Empty if all of them only read."""
     named: list[Path] = field(default_factory=list)
     """Paths that they plainly write, move or delete."""
+    replaced: list[Path] = field(default_factory=list)
+    """Those of them whose content would be lost: a `>` empties them, or a file that exists is put in their place."""
 
 
 def effects_of(script: str, cwd: Path, resolve: Callable[[str], Path], *, powershell: bool = False) -> Effects:
@@ -73,6 +77,9 @@ def effects_of(script: str, cwd: Path, resolve: Callable[[str], Path], *, powers
         elif written or not _only_reads(program, arguments, powershell=powershell):
             effects.folders.append(cwd)
             named = chain(expand(written), _named(program, arguments, expand))
+            emptied = expand([word for word in written if word not in command.appends])
+            replaced = chain(emptied, _written_over(program, arguments, expand))
+            effects.replaced += islice(replaced, MAX_NAMED_PATHS - len(effects.replaced))
             effects.named += islice(named, MAX_NAMED_PATHS - len(effects.named))
     return effects
 
@@ -85,13 +92,24 @@ def _only_reads(program: str, arguments: Sequence[str], *, powershell: bool) -> 
     return program in READERS or program in _MORE_READERS.split()
 
 
-def _named(program: str, arguments: Sequence[str], expand: Callable[[Sequence[str]], Iterator[Path]]) -> Iterator[Path]:
+def _transfers(program: str, arguments: Sequence[str], expand: Expand) -> Iterator[tuple[Path, Path]]:
+    """Each file that is copied or moved, and where to."""
+    operands = [word for word in arguments if not word.startswith("-")] if program in _COPIERS.split() else []
+    for target in expand(operands[-1:]):
+        for source in expand(operands[:-1]):
+            yield source, target / source.name if os.path.isdir(target) else target  # noqa: PTH112
+
+
+def _written_over(program: str, arguments: Sequence[str], expand: Expand) -> Iterator[Path]:
+    """A source that is not there yet is the line's own draft, as in `sort a > b && mv b a`."""
+    return (to for source, to in _transfers(program, arguments, expand) if source != to and os.path.lexists(source))
+
+
+def _named(program: str, arguments: Sequence[str], expand: Expand) -> Iterator[Path]:
     operands = [word for word in arguments if not word.startswith("-")]
     if program in _COPIERS.split():
-        for target in expand(operands[-1:]):
-            for source in expand(operands[:-1]):
-                yield from [source] if program in _WRITERS.split() else []
-                yield target / source.name if os.path.isdir(target) else target  # noqa: PTH112
+        for source, target in _transfers(program, arguments, expand):
+            yield from [source, target] if program in _WRITERS.split() else [target]
     elif program in _WRITERS.split():
         yield from expand(operands[1:] if program in ("chmod", "sed", "perl") and len(operands) > 1 else operands)
     elif program == "mkdir":

@@ -23,6 +23,8 @@ class Command:
     """Its here-document or here-string."""
     piped: bool = False
     """It reads another command's output."""
+    appends: tuple[str, ...] = ()
+    """Those of `writes` that it only adds to."""
 
 
 def commands_in(script: str) -> list[Command]:
@@ -54,18 +56,19 @@ def _walk(root: Node) -> Iterator[Command]:
 
 def _command(node: Node, redirects: list[Node], piped: bool) -> Command:
     words = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-    writes, given = [], ""
+    writes, appends, given = [], [], ""
     for redirect in redirects + [inner for each in redirects for inner in each.children_by_field_name("redirect")]:
         targets = redirect.children_by_field_name("destination")
         # In `rm >log -rf x`, the grammar takes the later arguments for further destinations.
         words += targets[1:] + redirect.children_by_field_name("argument")
         if targets and any(">" in child.type for child in redirect.children):
             writes.append(_literal(targets[0]))
+            appends += writes[-1:] * any(">>" in child.type for child in redirect.children)
         if redirect.type == "herestring_redirect":
             given = _literal(redirect.named_children[-1])
         given += "".join(_text(child) for child in redirect.children if child.type == "heredoc_body")
     text = " ".join(map(_text, words)) or _text(node)
-    return Command(tuple(map(_literal, words)), text, tuple(writes), given, piped)
+    return Command(tuple(map(_literal, words)), text, tuple(writes), given, piped, tuple(appends))
 
 
 def _text(node: Node) -> str:

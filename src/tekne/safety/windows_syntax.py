@@ -16,27 +16,30 @@ _TOKEN = r"""(?sx)
 def windows_commands_in(script: str) -> Iterator[Command]:
     words: list[str] = []
     writes: list[str] = []
-    opener, redirected = "", False
+    appends: list[str] = []
+    opener, redirected = "", ""
     for token in re.finditer(_TOKEN, f"{script}\n"):
         if (word := token["word"]) and _plain(word).strip():
             (writes if redirected else words).append(word)
+            appends += [word] * redirected.endswith(">>")
             for inner in re.findall(r"\$\(([^$]*)\)", word) if '"' in word else ():
                 yield from windows_commands_in(inner)
         elif token["ends"]:
             if words or writes:
-                yield _command(words, writes, opener)
-            words, writes, opener = [], [], token["ends"]
-        redirected = bool(token["writes"])
+                yield _command(words, writes, appends, opener)
+            words, writes, appends, opener = [], [], [], token["ends"]
+        redirected = token["writes"] or ""
 
 
-def _command(words: list[str], writes: list[str], opener: str) -> Command:
+def _command(words: list[str], writes: list[str], appends: list[str], opener: str) -> Command:
     text = " ".join(words)
     if words and (assigned := re.fullmatch(r"\$[\w:]+=(.*)", words[0])):
         words = [*filter(None, [assigned[1]]), *words[1:]]
     # A statement that starts with a value runs nothing, unless `&` calls it.
     if words and re.match(r"""[$\[@'"]|[\d.]+$""", words[0]) and opener != "&":
         words = []
-    return Command(tuple(map(_plain, words)), text, tuple(map(_plain, writes)), piped=opener == "|")
+    plain, written, added_to = (tuple(map(_plain, each)) for each in (words, writes, appends))
+    return Command(plain, text, written, piped=opener == "|", appends=added_to)
 
 
 def _plain(word: str) -> str:

@@ -21,6 +21,7 @@ from tekne.skills.routing import MAX_LOADED, Route, Router
 
 MAX_LISTED = 40
 MAX_FOUND = 8
+COMPACT_SKILL_BYTES = 1500
 MAX_SUGGESTED = 5
 WORTH_SUGGESTING = 0.05
 SUGGESTIONS = "skill-matches"
@@ -43,6 +44,8 @@ class Skills(Faculty):
         return [tool(self.skills_list, "skills", read_only=True), tool(self.skill_view, "skills", read_only=True)]
 
     def instructions(self) -> str:
+        if self.model.is_compact:
+            return ""
         skills = self.router().offered if self._offered is None else self._offered
         self._listed = self._fitting(skills)
         guidance = prompt_text("tekne.skills", "instructions").format(language=main_language(skills))
@@ -58,10 +61,16 @@ class Skills(Faculty):
                     await self.provisions.take_up(earlier, earlier.document())
         asked = list(dict.fromkeys(map(router.get, request.skills)))
         routes = [route for route in router.route(request.text) if route.skill not in asked]
-        chosen = asked + [route.skill for route in routes if route.load][: max(0, MAX_LOADED - len(asked))]
+        most = 1 if self.model.is_compact else MAX_LOADED
+        chosen = asked + [route.skill for route in routes if route.load][: max(0, most - len(asked))]
         in_context = [attachment for message in history for attachment in message.attachments]
         found = [await self._attachment(skill, router, len(chosen)) for skill in chosen]
-        if hints := "\n".join(self._hints(request.text, router.offered, routes, chosen, in_context)):
+        hints = (
+            ""
+            if self.model.is_compact
+            else "\n".join(self._hints(request.text, router.offered, routes, chosen, in_context))
+        )
+        if hints:
             found.append(Attachment(SUGGESTIONS, "", f"<skills>\n{hints}\n</skills>"))
         return [attachment for attachment in found if attachment not in in_context]
 
@@ -114,7 +123,8 @@ class Skills(Faculty):
             yield f"The skills are described in {language}. Before a task, search skills_list with {language} words."
 
     async def _attachment(self, skill: Skill, router: Router, among: int) -> Attachment:
-        text = await self._text(skill, router, self.model.budget(min(0.15, 0.36 / among), 40_000))
+        most_bytes = COMPACT_SKILL_BYTES if self.model.is_compact else 40_000
+        text = await self._text(skill, router, self.model.budget(min(0.15, 0.36 / among), most_bytes))
         tagged = f'<skill name="{html.escape(skill.name)}">\n{text}\n</skill>'
         return Attachment("skill", skill.name, tagged, router.standing(skill).untrusted)
 

@@ -47,7 +47,8 @@ class Scheduling(Faculty):
         return [tool(self.cronjob, "cronjob", listed=False, outward=True)]
 
     def instructions(self) -> str:
-        return "For anything to be done later or on a schedule, use cronjob." * ("cronjob" in self.scope.toolbox.tools)
+        is_needed = "cronjob" in self.scope.toolbox.tools and not self.scope.model.info.is_compact
+        return "For anything to be done later or on a schedule, use cronjob." * is_needed
 
     async def cronjob(
         self,

@@ -40,6 +40,8 @@ class Servers(Faculty):
 
     async def recall(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         """The tools that the request seems to call for, which saves the model a search."""
+        if self._scope.model.info.is_compact:
+            return ()  # Compact mode offers them in its own form.
         tools = [each for shelf in self._scope.toolbox.shelves for each in shelf.tools()]
         said = "\n".join(each.text for message in history for each in message.attachments if each.kind == "tools")
         lines, room = [], self._scope.model.info.budget(0.03, MAX_SUGGESTED_BYTES)

@@ -1,5 +1,6 @@
 """The working tools, and telling the model when and where it is."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -23,6 +24,11 @@ from tekne.tools.files import Files
 from tekne.tools.search import Search
 from tekne.tools.terminal import Terminal
 
+_ABOUT_TIME = re.compile(
+    r"(?i)\b(?:date|time|now|today|tomorrow|tonight|yesterday|week|month|year|remind|[ap]m)\b"
+    r"|오늘|내일|어제|지금|날짜|요일|시간|[\d몇] ?시|今天|明天|昨天|现在|日期|星期|时间|[\d几]点"
+)
+
 
 @dataclass
 class Working(Faculty):
@@ -42,7 +48,10 @@ class Working(Faculty):
         cwd = self.scope.workspace.shell.cwd
         where = f"; working folder: {cwd}" if self.scope.project else ""
         situation = f"[{time.strftime('%a %Y-%m-%d %H:%M %z')}{where}]"
-        return [Attachment("situation", "", situation + self._ended_jobs())]
+        if self.scope.model.info.is_compact and not _ABOUT_TIME.search(request.text[:2000]):
+            situation = ""  # These thirty tokens would take a small model longer to read than the request.
+        text = (situation + self._ended_jobs()).strip()
+        return [Attachment("situation", "", text)] if text else []
 
     async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
         return replace(result, text=result.text + self._ended_jobs()) if name in ("terminal", "process") else result

@@ -29,9 +29,10 @@ async def converse(app: App, options: Options, session: Session | None, verbose:
     async with aclosing(Chat(app, options, TerminalUser(screen.paused), screen)) as chat:
         await chat.open(session)
         _greet(chat, screen, session)
-        talking = asyncio.create_task(_talk(chat, screen))
+        warming, talking = asyncio.create_task(chat.warm_up()), asyncio.create_task(_talk(chat, screen))
         with on_signals(talking.cancel, *STOPPING):
             await asyncio.wait([talking])
+        warming.cancel()
         if talking.cancelled():
             return 130
         talking.result()

@@ -18,6 +18,7 @@ from tekne.contracts.events import (
     ReasoningDelta,
     Retracted,
     SkillLoaded,
+    Status,
     TextDelta,
     ToolFinished,
     ToolStarted,
@@ -27,6 +28,7 @@ from tekne.contracts.text import cut_middle, one_line, printable
 
 MAX_DIFF_LINES = 40
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_STAGES = {"working": "Working…", "loading": "Loading the model…", "reading": "Reading…", "writing": "Writing…"}
 
 
 class Screen:
@@ -35,6 +37,7 @@ class Screen:
         self._verbose = verbose
         self._text = ""
         self._thought = ""
+        self._stage = "working"
         self._calls: dict[str, ToolStarted] = {}
         self._spinner = Spinner("dots", style="cyan")
         self._live: Live | None = None
@@ -49,6 +52,8 @@ class Screen:
                     self.markdown(finished)
             case ReasoningDelta(text):
                 self._thought += text
+            case Status(stage):
+                self._stage = stage
             case Retracted():
                 self._text = self._thought = ""
                 self.line("That reply broke off, so it starts again.", "dim")
@@ -63,6 +68,7 @@ class Screen:
                 self._flush()
                 self.line(f"! {text}" if level == "warning" else f"◆ {text}", "yellow" if level == "warning" else "dim")
             case TurnEnded():
+                self._stage = "working"
                 self._flush()
                 if event.error or event.stop_reason == "interrupted":
                     self.line(event.error or "Stopped. The conversation is kept.", "red" if event.error else "dim")
@@ -73,7 +79,8 @@ class Screen:
             lines = console.render_lines(_markdown(self._text), options, pad=False)
             yield SegmentLines(lines[-max(1, console.height - 4) :], new_lines=True)
         doing = [_title(call) for call in list(self._calls.values())]
-        for title in doing or [Text(one_line(printable(self._thought[-200:]), 200) or "Working…", "dim")]:
+        thought = one_line(printable(self._thought[-200:]), 200)
+        for title in doing or [Text(f"Thinking… {thought}" if thought else _STAGES[self._stage], "dim")]:
             title.truncate(options.max_width - 3, overflow="ellipsis")
             self._spinner.update(text=title)
             yield self._spinner.render(console.get_time())

@@ -6,6 +6,7 @@ import importlib.util
 import os
 import subprocess
 from collections.abc import Callable
+from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +14,15 @@ import msgspec
 
 from tekne.config.home import Home
 from tekne.contracts.errors import MissingExtraError, TekneError
-from tekne.contracts.events import Emit, Notice
-from tekne.contracts.models import Model, NoToolSupportError, Prompt, Reply
+from tekne.contracts.events import Emit, Notice, Status
+from tekne.contracts.models import NoToolSupportError, Prompt, Reply
 from tekne.models.client import Client
 from tekne.models.endpoint import Endpoint
+from tekne.models.http import Connection
+from tekne.models.local.prefix_cache import cache_name, read_fixed_part
 from tekne.models.local.server import Card
 from tekne.models.local.weights import find_weights
+from tekne.models.size import parameters_of
 from tekne.store.locks import holding, is_locked
 
 Launch = Callable[[list[str], Path], subprocess.Popen[bytes]]
@@ -43,16 +47,17 @@ def installed_weights(endpoint: Endpoint, home: Home) -> Path:
 
 class LocalModel:
     def __init__(self, endpoint: Endpoint, home: Home, launch: Launch) -> None:
-        self.info = endpoint.info
-        self._endpoint = endpoint
         self._weights = installed_weights(endpoint, home)
+        self._endpoint = replace(endpoint, parameters=parameters_of(self._weights))
+        self.info = self._endpoint.info
         self._launch = launch
         self._cache = home.cache
+        self._saved_prompts = home.cache / "prompts"
         self._log = home.logs / "local-model.log"
         identity = hashlib.sha256(f"{self._weights} {self.info.context_length}".encode()).hexdigest()[:16]
         self._card_path = home.locks / f"model-{identity}.json"
         self._card: Card | None = None
-        self._wire: Model | None = None
+        self._wire: Client | None = None
 
     async def complete(self, prompt: Prompt, emit: Emit) -> Reply:
         card = await self._running_server(emit)
@@ -64,11 +69,24 @@ class LocalModel:
         # Only the loaded model tells whether its template has tools.
         if prompt.tools and self._wire.info.tool_mode == "schema":
             raise NoToolSupportError(f"{self._weights.name} has no tool calls of its own.")
+        if prompt.fixed_messages:
+            await self._read_fixed_part(self._wire, card, prompt, emit)
+        emit(Status("reading"))
         return await self._wire.complete(prompt, emit)
 
     async def aclose(self) -> None:
         if self._wire:
             await self._wire.aclose()
+
+    async def _read_fixed_part(self, wire: Client, card: Card, prompt: Prompt, emit: Emit) -> None:
+        """Once for each run of the server, whichever process comes first."""
+        file = self._saved_prompts / cache_name(self._weights, self.info.context_length, prompt)
+        record = self._card_path.with_suffix(".read")
+        async with holding(self._card_path.with_suffix(".reading")):
+            if not record.exists() or record.read_text() != f"{card.pid} {file.name}":
+                async with aclosing(Connection(wire.endpoint)) as server:
+                    await read_fixed_part(wire, server, card.url, file, prompt, emit)
+                record.write_text(f"{card.pid} {file.name}")
 
     async def _running_server(self, emit: Emit) -> Card:
         alive = self._card_path.with_suffix(".alive")
@@ -83,9 +101,11 @@ class LocalModel:
                     )
                 if not running and not started:
                     emit(Notice(f"Loading {self._weights.name}…"))
+                    emit(Status("loading"))
                     self._card_path.unlink(missing_ok=True)
-                    arguments = [str(self._weights), str(self.info.context_length), str(self._card_path)]
-                    started = self._launch(["tekne.models.local.server", *arguments], self._log)
+                    self._card_path.with_suffix(".read").unlink(missing_ok=True)
+                    arguments = (self._weights, self.info.context_length, self._card_path, self._saved_prompts)
+                    started = self._launch(["tekne.models.local.server", *map(str, arguments)], self._log)
                 await asyncio.sleep(0.1)
             os.utime(self._card_path)
             return msgspec.json.decode(self._card_path.read_bytes(), type=Card)

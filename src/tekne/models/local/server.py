@@ -1,6 +1,6 @@
 """The process that holds the embedded model. It stays until nobody has used it for a while.
 
-Run as `python -m tekne.models.local.server WEIGHTS CONTEXT_LENGTH CARD`.
+Run as `python -m tekne.models.local.server WEIGHTS CONTEXT_LENGTH CARD SAVED_PROMPTS`.
 """
 
 import os
@@ -27,7 +27,7 @@ class Card(msgspec.Struct, frozen=True):
     pid: int
 
 
-def serve(weights: Path, context_length: int, card_path: Path) -> None:
+def serve(weights: Path, context_length: int, card_path: Path, saved_prompts: Path) -> None:
     import xllamacpp
 
     # Loopback is open to other users and to web pages, so the server wants a key.
@@ -37,6 +37,8 @@ def serve(weights: Path, context_length: int, card_path: Path) -> None:
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
     params.n_ctx, params.n_parallel, params.cache_ram_mib = context_length, 1, PROMPT_CACHE_MIB
     params.ui = False
+    saved_prompts.mkdir(parents=True, exist_ok=True)
+    params.slot_save_path = f"{saved_prompts}{os.sep}"
     with FileLock(card_path.with_suffix(".alive")):
         server = xllamacpp.Server(params)
         card = Card(server.listening_address, key, os.getpid())
@@ -61,4 +63,4 @@ def _is_wanted(card: Card, card_path: Path) -> bool:
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]))
+    serve(Path(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]), Path(sys.argv[4]))

@@ -9,7 +9,7 @@ from msgspec import Struct
 from tekne.contracts.events import Emit
 from tekne.contracts.messages import Message, Usage
 from tekne.contracts.models import Prompt
-from tekne.models.endpoint import Endpoint
+from tekne.models.endpoint import COMPACT_TEMPERATURE, Endpoint
 from tekne.models.failures import failure_in_stream
 from tekne.models.wires.common import (
     CallDraft,
@@ -41,6 +41,10 @@ def request(prompt: Prompt, past: list[msgspec.Raw], endpoint: Endpoint) -> tupl
         body["response_format"] = exact if provider.takes_schemas else {"type": "json_object"}
     if endpoint.max_tokens and provider.limit_field:
         body[provider.limit_field] = endpoint.max_tokens
+    if endpoint.acts_at_once:
+        body["temperature"] = COMPACT_TEMPERATURE
+    if endpoint.is_llama_cpp and endpoint.reasoning_effort:
+        body["chat_template_kwargs"] = {"enable_thinking": endpoint.reasoning_effort != "none"}
     return f"{endpoint.base_url}/chat/completions", body | _effort(endpoint)
 
 

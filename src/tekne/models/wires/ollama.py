@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tekne.contracts.messages import Message, Usage
 from tekne.contracts.models import Prompt
-from tekne.models.endpoint import Endpoint
+from tekne.models.endpoint import COMPACT_TEMPERATURE, Endpoint
 from tekne.models.failures import failure_in_stream
 from tekne.models.wires.common import CallDraft, Draft, Json, arguments_of, encoded, with_pictures_apart
 
@@ -35,6 +35,8 @@ def request(prompt: Prompt, past: list[msgspec.Raw], endpoint: Endpoint) -> tupl
         body["format"] = prompt.schema
     if endpoint.max_tokens:
         body["options"]["num_predict"] = endpoint.max_tokens
+    if endpoint.acts_at_once:
+        body["options"]["temperature"] = COMPACT_TEMPERATURE
     if effort := endpoint.reasoning_effort:
         takes_levels = endpoint.model.startswith("gpt-oss")
         body["think"] = effort != "none" and (_LEVELS.get(effort, effort) if takes_levels else True)

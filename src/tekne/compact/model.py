@@ -1,29 +1,41 @@
 """One step of a small model: it may write only what makes sense now, and may claim only what the results show."""
 
-import re
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from tekne.agent.loose_json import strictly
+from tekne.agent.loose_json import strictly, unfenced
 from tekne.agent.reply_stream import ReplyStream
 from tekne.compact.actions import REPLY, call_of, narrowed, schema_for
-from tekne.compact.claims import FILE_NAME, SENTENCE_END, claims_work
+from tekne.compact.checked_stream import CheckedStream
+from tekne.compact.claims import (
+    admits_failure,
+    cites_a_file,
+    claims_work,
+    is_question,
+    is_reckoning,
+    mentions_a_folder,
+    new_figures,
+)
 from tekne.compact.prefix import ALWAYS_AT_HAND, fixed_prompt
 from tekne.compact.progress import Progress
-from tekne.compact.rendering import rendered
+from tekne.compact.rendering import rendered, result_text
+from tekne.compact.repairs import up_to_parsing, with_folders, with_quotes
+from tekne.compact.tips import tip_for
 from tekne.contracts.errors import TekneError
-from tekne.contracts.events import Emit, Event, Retracted, Status, TextDelta, ignore
+from tekne.contracts.events import Emit, Status, ignore
 from tekne.contracts.messages import Message, Usage
 from tekne.contracts.models import Model, ModelInfo, Prompt, Reply
+from tekne.contracts.text import one_line
 from tekne.contracts.tools import ToolSpec
 from tekne.execution.dialects import POWERSHELL
 from tekne.execution.shell import Shell
 from tekne.tools.toolbox import Toolbox
 
 MAX_TRIES = 3
-NOT_DONE = "That is not done: nothing that I ran carried it out."
+NOT_DONE = "I could not get that done."
+ANOTHER_WAY = "Write a different, simpler command."
 
 
 @dataclass
@@ -38,104 +50,93 @@ class CompactModel:
 
     async def warm_up(self) -> None:
         """Have the server read the fixed part now."""
-        fixed = self._fixed()
-        await self.model.complete(
-            replace(fixed, messages=[*fixed.messages, Message("user", ".")], max_tokens=1), ignore
-        )
+        await self.model.complete(replace(self._prompt([Message("user", ".")]), max_tokens=1), ignore)
 
     async def complete(self, prompt: Prompt, emit: Emit) -> Reply:
-        tools, fixed = self.toolbox.tools, self._fixed()
-        history = list(rendered(prompt.system, prompt.messages, tools))
-        asked = replace(fixed, messages=[*fixed.messages, *history])
+        tools = self.toolbox.tools
+        turns = Progress.of_each(prompt.messages, tools, is_powershell=self.shell.dialect.name == POWERSHELL)
+        progress, history = turns[-1], list(rendered(prompt.system, turns, partial(tip_for, shell=self.shell)))
         read = "\n".join(each.content for each in history)
-        at_hand = [
-            narrowed(each.spec) for name, each in tools.items() if name in ALWAYS_AT_HAND or f'{{"{name}":' in read
-        ]
-        progress = Progress.of(prompt.messages, tools, is_powershell=self.shell.dialect.name == POWERSHELL)
-
-        def is_unfounded(text: str) -> bool:
-            return not progress.is_backed and (claims_work(text) or (not progress.steps and _cites_a_file(text, read)))
-
+        at_hand = [narrowed(tools[n].spec) for n in tools if n in ALWAYS_AT_HAND or f'{{"{n}":' in read]
         allowed, discarded = at_hand if progress.must_act and at_hand else [*at_hand, REPLY], Usage()
+
         for tries in range(1, MAX_TRIES + 1):
-            shown = _Shown(emit, None if progress.is_backed else is_unfounded)
-            emit(Status("reading"))
+            may_press = tries == 1 and bool(at_hand) and progress.may_be_pressed
+            objection = partial(objection_to, progress, read, strict=may_press)
+            shown = CheckedStream(emit, objection)
             stream = ReplyStream(shown.pass_on)
-            reply = await self.model.complete(replace(asked, schema=schema_for(allowed)), stream.pass_on)
-            message = _message(reply, stream.text, at_hand)
-            may_act = tries == 1 and bool(at_hand) and sum(each.is_error for _, each in progress.steps) <= 2
-            if not message:
-                pass
-            elif message.tool_calls and progress.repeats(message.tool_calls[0]) and tries < MAX_TRIES:
-                allowed = [REPLY]
-            elif is_unfounded(message.content) and may_act:
+            emit(Status("reading"))
+            asked = replace(self._prompt(history), schema=schema_for(allowed))
+            reply = await self.model.complete(asked, stream.pass_on)
+            message, hint = self._message(reply, stream.text, at_hand, progress), ""
+            call = message.tool_calls[0] if message and message.tool_calls and tries < MAX_TRIES else None
+            if call and ((same := progress.earlier(call)) or progress.oversteps(call)):
+                if may_press and same and (same.failed or same.found_nothing):
+                    hint = ANOTHER_WAY
+                else:
+                    allowed = [REPLY]
+            elif message and not message.tool_calls and may_press and (hint := objection(message.content)):
                 allowed = at_hand
-            else:
-                message = Message("assistant", NOT_DONE) if is_unfounded(message.content) else message
-                shown.finish(message.content)
+            elif message:
+                message = _not_done(progress) if not message.tool_calls and objection(message.content) else message
+                shown.settle(message.content)
                 return replace(reply, message=message, discarded=reply.discarded + discarded)
-            shown.finish("")
+            if hint:
+                again = f"{hint} The request: {one_line(progress.part, 300)}"
+                history += [Message("assistant", reply.message.content), Message("user", again)]
+            shown.settle("")
             discarded += reply.usage + reply.discarded
-        raise TekneError(
-            f"{self.info.name} keeps writing what is neither a call nor an answer.",
-            "Ask for less at once, or try another model.",
-        )
+        cause = f"{self.info.name} keeps writing what is neither a call nor an answer."
+        raise TekneError(cause, "Ask for less at once, or try another model.")
 
     async def aclose(self) -> None:
         await self.model.aclose()
 
-    def _fixed(self) -> Prompt:
-        has_bsd_sed = sys.platform == "darwin" and self.shell.backend.shares_paths
-        return fixed_prompt(self.toolbox.tools, self.shell.dialect.name, has_bsd_sed=has_bsd_sed)
+    def _prompt(self, history: Sequence[Message]) -> Prompt:
+        fixed = fixed_prompt(self.toolbox.tools, self.shell)
+        return replace(fixed, messages=[*fixed.messages, *history])
+
+    def _message(self, reply: Reply, said: str, tools: Sequence[ToolSpec], progress: Progress) -> Message | None:
+        """None for what is no answer, such as `{` or half a call."""
+        text = reply.message.content.strip()
+        if reply.message.tool_calls or reply.finish == "refusal":
+            return reply.message
+        action = strictly(unfenced(text))
+        for spec in tools if isinstance(action, dict) else ():
+            if spec.name in action:
+                value = self._repaired(action[spec.name], progress) if spec.name == "terminal" else action[spec.name]
+                return Message("assistant", tool_calls=(call_of(spec, value),))
+        # A server that ignores the schema lets plain words through.
+        answer = said or ("" if text.startswith(("{", "```json")) else text)
+        return Message("assistant", answer) if answer.strip(' \n{}[]":,') else None
+
+    def _repaired(self, command: Any, progress: Progress) -> Any:
+        if not isinstance(command, str):
+            return command
+        command = with_quotes(command, progress.listing)
+        if self.shell.dialect.name == POWERSHELL:
+            return command
+        command = command if progress.steps else up_to_parsing(command)
+        if not self.shell.backend.shares_paths:
+            return command
+        mentioned = mentions_a_folder(progress.request.text_for_model)
+        return with_folders(command, self.shell.cwd, folder_was_mentioned=mentioned)
 
 
-@dataclass
-class _Shown:
-    """The part of a reply that the user has seen. With a `doubt`, each sentence waits until it has passed that."""
-
-    emit: Emit
-    doubt: Callable[[str], bool] | None
-    text: str = ""
-    _arrived: str = ""
-
-    def pass_on(self, event: Event) -> None:
-        if not isinstance(event, TextDelta):
-            if isinstance(event, Retracted):
-                self.text = self._arrived = ""
-            return self.emit(event)
-        self._arrived += event.text
-        ready = self._arrived
-        if self.doubt:
-            ready = ready[: max((end.end() for end in SENTENCE_END.finditer(ready)), default=0)]
-        if len(ready) > len(self.text) and not (self.doubt and self.doubt(ready)):
-            self.finish(ready)
-
-    def finish(self, text: str) -> None:
-        if not text.startswith(self.text):
-            self.emit(Retracted())
-            self.text = ""
-        if rest := text[len(self.text) :]:
-            self.emit(TextDelta(rest))
-        self.text = text
+def objection_to(progress: Progress, read: str, text: str, *, strict: bool) -> str:
+    """Why a reply cannot stand, in words for the model. `strict` adds what is only worth one more call."""
+    if (progress.failure or progress.parts_left) and not admits_failure(text):
+        return f"It failed. {ANOTHER_WAY}"
+    if not progress.is_backed and claims_work(text) and not is_question(progress.request.content):
+        return "Nothing has been changed or saved yet."
+    if not progress.steps and cites_a_file(text, read):
+        return "You have not read that file."
+    if progress.steps and is_reckoning(progress.request.content) and strict and new_figures(text, read):
+        return "No command showed that number. Count with grep -c or wc."
+    return ""
 
 
-def _message(reply: Reply, said: str, tools: Sequence[ToolSpec]) -> Message | None:
-    """None for what is no answer, such as `{` or half a call."""
-    text = reply.message.content.strip()
-    if reply.message.tool_calls or reply.finish == "refusal":
-        return reply.message
-    action: Any = strictly(re.sub(r"^```(?:json)?|```$", "", text))
-    for spec in tools if isinstance(action, Mapping) else ():
-        if spec.name in action:
-            return Message("assistant", tool_calls=(call_of(spec, action[spec.name]),))
-    # A server that ignores the schema lets plain words through.
-    answer = said or ("" if text.startswith(("{", "```")) else text)
-    return Message("assistant", answer) if answer.strip(' \n{}[]":,') else None
-
-
-def _cites_a_file(reply: str, read: str) -> bool:
-    """It gives a file as its source, and was shown none."""
-    cited = re.search(
-        rf"(?i)(?:according to|found in|listed in) \W?{FILE_NAME.pattern}|\.\w+\W? (?:contains|says|has)", reply
-    )
-    return bool(cited) and not re.search(r"(?m)^Output:| (?:has|starts):$", read)
+def _not_done(progress: Progress) -> Message:
+    failure, left = progress.failure, " ".join(progress.parts_left)
+    last = failure and f"The last result: {one_line(result_text(failure.result, {}), 300)}"
+    return Message("assistant", " ".join(filter(None, (NOT_DONE, left and f"Still to do: {left}", last))))

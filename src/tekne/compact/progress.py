@@ -3,71 +3,151 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from typing import Self
 
 from tekne.compact import glance
 from tekne.compact.changes import NO_CHANGE
-from tekne.compact.claims import is_about_files
+from tekne.compact.claims import is_about_files, is_question, is_reckoning
+from tekne.compact.parts import only_looks, parts_of
 from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.tools import Tool
-from tekne.safety.shell_effects import effects_of
+from tekne.safety.shell_effects import Effects, effects_of
 
-MAX_FORCED_RETRIES = 2
+MAX_FAILURES = 2
+"""After more than this, the model is free to give up."""
+_SILENT = '{"output":"",'
+
+
+@dataclass(frozen=True)
+class Step:
+    call: ToolCall
+    result: Message
+    only_reads: bool
+
+    @property
+    def found_nothing(self) -> bool:
+        return self.only_reads and self.result.content.startswith(_SILENT)
+
+    @property
+    def failed(self) -> bool:
+        """A search that finds nothing exits with 1, and has not failed."""
+        return (self.result.is_error and not self.found_nothing) or f"\n{NO_CHANGE}" in self.result.content
+
+    @property
+    def was_refused(self) -> bool:
+        return self.result.content.startswith(("Error: Denied", "Error: Refused"))
 
 
 @dataclass(frozen=True)
 class Progress:
-    request: Message
-    steps: Sequence[tuple[ToolCall, Message]]
+    messages: Sequence[Message]
+    """One request and what followed."""
     tools: Mapping[str, Tool]
     is_powershell: bool
 
     @classmethod
-    def of(cls, messages: Sequence[Message], tools: Mapping[str, Tool], *, is_powershell: bool) -> "Progress":
-        start = max((at for at, message in enumerate(messages) if message.role == "user"), default=0)
-        calls = {call.id: call for message in messages[start:] for call in message.tool_calls}
-        steps = [(calls[each.tool_call_id], each) for each in messages[start:] if each.tool_call_id in calls]
-        return cls(messages[start], steps, tools, is_powershell)
+    def of_each(cls, messages: Sequence[Message], tools: Mapping[str, Tool], *, is_powershell: bool) -> list[Self]:
+        starts = [at for at, message in enumerate(messages) if message.role == "user" or not at]
+        return [cls(messages[start:end], tools, is_powershell) for start, end in pairwise([*starts, len(messages)])]
+
+    @property
+    def request(self) -> Message:
+        return self.messages[0]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        calls = {call.id: call for message in self.messages for call in message.tool_calls}
+        answered = ((calls[each.tool_call_id], each) for each in self.messages if each.tool_call_id in calls)
+        return [Step(call, result, _only_reads(call, self.tools, self.is_powershell)) for call, result in answered]
+
+    @cached_property
+    def parts(self) -> list[str]:
+        """A skill has its own steps, which are not to be dealt out."""
+        is_whole = not self.is_about_files or any(each.kind == "skill" for each in self.request.attachments)
+        return [self.request.content] if is_whole else parts_of(self.request.content)
+
+    @property
+    def part(self) -> str:
+        """The one that is being worked on."""
+        return self.parts[min(self.parts_done(), len(self.parts) - 1)]
+
+    @property
+    def parts_left(self) -> list[str]:
+        """Of a request that was split. Telling the user is done by the reply."""
+        left = self.parts[self.parts_done() :] if len(self.parts) > 1 else []
+        return [] if len(left) == 1 and left[0].startswith("Tell ") and not is_reckoning(left[0]) else left
+
+    @property
+    def is_about_files(self) -> bool:
+        named = any(each.kind == glance.KIND and each.name for each in self.request.attachments)
+        has_file_tools = "terminal" in self.tools or "read_file" in self.tools
+        return has_file_tools and (named or is_about_files(self.request.content))
+
+    def parts_done(self, after_steps: int | None = None) -> int:
+        done = 0
+        for step in self.steps[:after_steps] if len(self.parts) > 1 else ():
+            if done < len(self.parts) and not (step.failed or step.found_nothing):
+                done += not step.only_reads or only_looks(self.parts[done])
+        return done
+
+    @property
+    def listing(self) -> str:
+        return next((each.text for each in self.request.attachments if each.kind == glance.KIND), "")
+
+    @property
+    def may_be_pressed(self) -> bool:
+        """Whether to insist on another call. A refusal is final."""
+        setbacks = sum(step.failed or step.found_nothing for step in self.steps)
+        has_room = setbacks <= MAX_FAILURES and len(self.steps) <= 2 * len(self.parts) + MAX_FAILURES
+        return has_room and not any(step.was_refused for step in self.steps)
 
     @property
     def must_act(self) -> bool:
         """A reply now could only be a guess, or giving up too soon."""
-        if not self.steps:
-            named = any(each.kind == glance.KIND and each.name == glance.NAMED for each in self.request.attachments)
-            return bool({"terminal", "read_file"} & set(self.tools)) and (named or is_about_files(self.request.content))
-        last = self.steps[-1][1]
-        is_final = last.content.startswith(("Error: Denied", "Error: Refused"))
-        return _failed(last) and not is_final and sum(_failed(each) for _, each in self.steps) <= MAX_FORCED_RETRIES
+        if self.steps:
+            # One empty result is more often a wrong pattern or column than a true "none".
+            is_hasty = len(self.steps) == 1 and self.steps[0].found_nothing
+            return self.may_be_pressed and (self.steps[-1].failed or is_hasty or bool(self.parts_left))
+        is_shown = any(each.name == glance.SHOWN for each in self.request.attachments if each.kind == glance.KIND)
+        return self.is_about_files and not (is_shown and is_question(self.part) and not is_reckoning(self.part))
 
     @property
     def is_backed(self) -> bool:
         """Whether the results bear out a reply that says work was done."""
-        work = [result for call, result in self.steps if not self._only_reads(call)]
-        return bool(work) and not _failed(work[-1])
+        return any(not step.only_reads for step in self.steps) and not self.failure
 
     @property
-    def last_failure(self) -> Message | None:
-        return next((result for _, result in reversed(self.steps) if _failed(result)), None)
+    def failure(self) -> Step | None:
+        """The last attempt at a change if that failed, or the last step of all."""
+        work = [step for step in self.steps if not step.only_reads]
+        return next((step for step in (*work[-1:], *self.steps[-1:]) if step.failed), None)
 
-    def repeats(self, call: ToolCall) -> bool:
-        """Running a test again after a change is no repeat. Adding the same line twice is."""
-        same = [
-            at for at, (old, _) in enumerate(self.steps) if (old.name, old.arguments) == (call.name, call.arguments)
-        ]
-        since = self.steps[same[-1] + 1 :] if same else []
-        return bool(same) and (
-            len(same) > 1 or all(self._only_reads(each) or _failed(result) for each, result in since)
-        )
+    def oversteps(self, call: ToolCall) -> bool:
+        """A question has been looked into, and now a command would change a file."""
+        if not self.steps or call.name != "terminal" or not is_question(self.request.content):
+            return False
+        return bool(_effects(call, self.is_powershell).named)
 
-    def _only_reads(self, call: ToolCall) -> bool:
-        if call.name != "terminal":
-            return call.name in self.tools and self.tools[call.name].read_only
-        try:
-            command = str(json.loads(call.arguments)["command"])
-        except (ValueError, LookupError, TypeError):
-            return True
-        return not effects_of(command, Path(), Path, powershell=self.is_powershell).folders
+    def earlier(self, call: ToolCall) -> Step | None:
+        """The step that this call would repeat. Running a test again after a change is no repeat."""
+        same = [at for at, s in enumerate(self.steps) if (s.call.name, s.call.arguments) == (call.name, call.arguments)]
+        if not same or (len(same) == 1 and any(not (s.only_reads or s.failed) for s in self.steps[same[0] + 1 :])):
+            return None
+        return self.steps[same[-1]]
 
 
-def _failed(result: Message) -> bool:
-    return result.is_error or f"\n{NO_CHANGE}" in result.content
+def _only_reads(call: ToolCall, tools: Mapping[str, Tool], is_powershell: bool) -> bool:
+    if call.name != "terminal":
+        return call.name in tools and tools[call.name].read_only
+    return not _effects(call, is_powershell).folders
+
+
+def _effects(call: ToolCall, is_powershell: bool) -> Effects:
+    try:
+        command = str(json.loads(call.arguments)["command"])
+    except (ValueError, LookupError, TypeError):
+        return Effects()
+    return effects_of(command, Path(), Path, powershell=is_powershell)

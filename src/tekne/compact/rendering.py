@@ -2,25 +2,27 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
 
 from tekne.compact.actions import as_json, narrowed, usage, written
+from tekne.compact.progress import Progress
 from tekne.contracts.messages import Message
 from tekne.contracts.tools import Tool
 
 MAX_FOUND = 2
 
 
-def rendered(system: str, messages: Sequence[Message], tools: Mapping[str, Tool]) -> Iterator[Message]:
+def rendered(system: str, turns: Sequence[Progress], tip_for: Callable[[str], str]) -> Iterator[Message]:
     """The conversation's own system prompt opens its first message, since it varies and the examples do not."""
-    for is_assistant, run in groupby(messages, lambda message: message.role == "assistant"):
+    messages = (message for turn in turns for message in _turn(turn, tip_for))
+    for role, run in groupby(messages, lambda message: message.role):
         neighbours = list(run)
-        text = "\n".join(line for message in neighbours for line in _lines(message, tools))
+        text = "\n".join(message.content for message in neighbours)
         images = tuple(image for message in neighbours for image in message.images)
-        yield Message("assistant" if is_assistant else "user", f"{system}\n\n{text}".strip(), images=images)
+        yield Message(role, f"{system}\n\n{text}".strip(), images=images)
         system = ""
 
 
@@ -29,16 +31,29 @@ def offer(tool: Tool) -> str:
     return f"{usage(narrowed(tool.spec))} {description}".strip()
 
 
-def _lines(message: Message, tools: Mapping[str, Tool]) -> Iterator[str]:
-    if message.role == "user":
-        yield message.text_for_model
-    elif message.role == "tool":
-        yield replace(message, content=_result(message, tools)).text_for_model
-    else:
-        yield from map(written, message.tool_calls) if message.tool_calls else [as_json({"reply": message.content})]
+def _turn(turn: Progress, tip_for: Callable[[str], str]) -> Iterator[Message]:
+    """A request of several parts is shown one part at a time, each once the one before is done."""
+
+    def part(number: int) -> str:
+        text = turn.parts[number]
+        return f"{tip_for(text) if turn.is_about_files else ''}\n{text}".strip()
+
+    results = 0
+    for message in turn.messages:
+        if message.role == "user":
+            yield Message("user", replace(message, content=part(0)).text_for_model, images=message.images)
+        elif message.role == "assistant":
+            lines = [*map(written, message.tool_calls)] or [as_json({"reply": message.content})]
+            yield Message("assistant", "\n".join(lines))
+        else:
+            text = replace(message, content=result_text(message, turn.tools)).text_for_model
+            results += 1
+            if turn.parts_done(results - 1) < (done := turn.parts_done(results)) < len(turn.parts):
+                text += f"\n\n{part(done)}"
+            yield Message("user", text, images=message.images)
 
 
-def _result(message: Message, tools: Mapping[str, Tool]) -> str:
+def result_text(message: Message, tools: Mapping[str, Tool]) -> str:
     first, _, rest = message.content.partition("\n")
     with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
         if message.tool_name == "terminal":

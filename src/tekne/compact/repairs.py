@@ -1,0 +1,60 @@
+"""Slips that a small model makes in a command whose meaning is plain. The guards see the repaired command."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from tekne.contracts.text import one_line
+from tekne.safety.shell_syntax import UnreadableScriptError, commands_in
+
+_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
+
+
+def quoted(name: str) -> str:
+    return name if all(each.isalnum() or each in "._-/+," for each in name) else shlex.quote(one_line(name, 200))
+
+
+def with_quotes(command: str, listing: str) -> str:
+    """Quote the names that are quoted in the listing's first line."""
+    names = re.findall(r"(?<= )'([^'\n]+?)/?'(?=,| and |$)", listing.partition("\n")[0])
+    if not names or "<<" in command:
+        return command
+    bare = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    pattern = rf"{_QUOTED}|(?<![^\s/>])({bare})(?![^\s/;&|])"
+    return re.sub(pattern, lambda found: f"'{found[1]}'" if found[1] else found[0], command)
+
+
+def up_to_parsing(command: str) -> str:
+    """Stop a pipeline where it would pick columns from output that nobody has seen. The guess is usually wrong."""
+    for found in re.finditer(rf"{_QUOTED}|([(`]|<<|\b(?:do|then)\b)|(?<!\|)(\|\s*(?:cut|awk|xargs)\b)", command):
+        if found[1] or found[2]:
+            return command[: found.start()].rstrip() if found[2] else command
+    return command
+
+
+def with_folders(command: str, cwd: Path, *, folder_was_mentioned: bool) -> str:
+    """First make the folders that it moves, copies or writes into, if they are below `cwd` and missing."""
+    try:
+        commands = commands_in(command)
+    except UnreadableScriptError:
+        return command
+    wanted: list[PurePosixPath] = []
+    for each in commands:
+        program, *words = [word for word in each.words if not word.startswith("-")] or [""]
+        if program in ("cd", "pushd", "mkdir"):
+            break
+        wanted += (PurePosixPath(name).parent for name in (*each.writes, *words * (program == "touch")))
+        if program in ("mv", "cp") and len(words) > 1 and "-t" not in each.words:
+            *sources, target = words
+            is_folder = len(sources) > 1 or "*" in sources[0] or target.endswith("/")
+            loses_suffix = PurePosixPath(sources[0]).suffix and "." not in target
+            is_into = (is_folder or (loses_suffix and folder_was_mentioned)) and not os.path.isdir(cwd / sources[0])  # noqa: PTH112
+            wanted.append(PurePosixPath(target) if is_into else PurePosixPath(target).parent)
+    missing = [quoted(str(path)) for path in _below(wanted) if not os.path.lexists(cwd / path)]
+    return f"mkdir -p {' '.join(dict.fromkeys(missing))} && {command}" if missing else command
+
+
+def _below(paths: Iterable[PurePosixPath]) -> Iterable[PurePosixPath]:
+    return (path for path in paths if re.fullmatch(r"\w[\w ./-]*", str(path)) and ".." not in path.parts)

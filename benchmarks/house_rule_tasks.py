@@ -174,7 +174,7 @@ CHORES = [
 class Routine:
     """A task whose way has to be found out the first time."""
 
-    first: Errand
+    lessons: list[Errand]
     later: Errand
 
 
@@ -197,15 +197,18 @@ def _packing(request: str, name: str) -> Errand:
 
 ROUTINES = [
     Routine(
-        _stamping("Stamp permit1.txt with the stamp script in tools.", "permit1.txt"),
+        [_stamping("Stamp permit1.txt with the stamp script in tools.", "permit1.txt")],
         _stamping("permit2.txt needs stamping too. There's a script for it in tools.", "permit2.txt"),
     ),
     Routine(
-        _packing(
-            "Clean the list fruit.txt: copy it into a folder called originals, sort it and drop its duplicates, "
-            "then add its file name to done.txt.",
-            "fruit.txt",
-        ),
+        [
+            _packing(
+                f"Clean the list {name}: copy it into a folder called originals, sort it and drop its duplicates, "
+                "then add its file name to done.txt.",
+                name,
+            )
+            for name in ("fruit.txt", "stall.txt")
+        ],
         _packing(
             "Clean the list market.txt: keep a copy in a folder called originals, sort it without duplicates, "
             "and add its file name to done.txt.",

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 
 from tekne.agent.digest import digest
+from tekne.agent.loose_json import strictly, unfenced
 from tekne.agent.tokens import cut_to, tokens_in
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
@@ -12,6 +13,7 @@ from tekne.contracts.messages import Message
 from tekne.contracts.models import Model, Prompt
 
 MAX_RECORD_TOKENS = 60_000
+COMPACT_RECORD_TOKENS = 1500
 
 OpenModel = Callable[[], Awaitable[Model]]
 
@@ -20,6 +22,8 @@ async def summary(open_model: OpenModel, emit: Emit, earlier: str, messages: Seq
     """By a model if it will; otherwise the record itself, cut short."""
     try:
         async with aclosing(await open_model()) as model:
+            if model.info.is_compact:
+                return cut_to(await _compact_summary(model, earlier, messages), tokens)
             system = prompt_text("tekne.agent", "summarize").format(words=tokens // 3)
             room = min(MAX_RECORD_TOKENS, model.info.history_tokens * 4 // 5 - tokens - tokens_in(system))
             record = f"<record>\n{_record(earlier, messages, room)}\n</record>"
@@ -30,6 +34,18 @@ async def summary(open_model: OpenModel, emit: Emit, earlier: str, messages: Seq
         emit(Notice(f"The summary failed, so a shortened record stands in for it. {error.cause}", "warning"))
         return _record(earlier, messages, tokens)
     return cut_to(reply.message.content.strip(), tokens)
+
+
+async def _compact_summary(model: Model, earlier: str, messages: Sequence[Message]) -> str:
+    """A small model reads slowly and rambles, so it gets a short record and a form."""
+    fields = {name: {"type": "string", "maxLength": 400} for name in ("facts", "done", "left")}
+    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    record = Message("user", f"<record>\n{_record(earlier, messages, COMPACT_RECORD_TOKENS)}\n</record>")
+    reply = await model.complete(Prompt(prompt_text("tekne.agent", "summarize_compact"), [record], (), schema), ignore)
+    filled = strictly(unfenced(reply.message.content))
+    if not isinstance(filled, dict) or not any(map(filled.get, fields)):
+        raise TekneError("The model wrote none.")
+    return "\n".join(f"{name.capitalize()}: {filled[name]}" for name in fields if filled.get(name))
 
 
 def _record(earlier: str, messages: Sequence[Message], tokens: int) -> str:

@@ -2,6 +2,8 @@
 
 import re
 
+from tekne.contracts.text import FILE_NAME
+
 _FOLDER = r"\b(?:sub)?(?:folders?|director(?:y|ies))\b|폴더|디렉[터토]리|文件夹|目录|資料夾|フォルダ"
 _ABOUT_FILES = re.compile(rf"(?i){_FOLDER}|\bfiles?\b|파일|文件|檔案|ファイル")
 _QUESTION = re.compile(
@@ -36,7 +38,7 @@ SENTENCE_END = re.compile(r"[.!?:]\s|[。！？\n]")
 
 
 def is_about_files(request: str) -> bool:
-    return bool(_ABOUT_FILES.search(request[:4000]))
+    return bool(_ABOUT_FILES.search(request[:4000]) or FILE_NAME.search(request[:4000]))
 
 
 def mentions_a_folder(text: str) -> bool:

@@ -34,7 +34,7 @@ from tekne.execution.shell import Shell
 from tekne.tools.toolbox import Toolbox
 
 MAX_TRIES = 3
-NOT_DONE = "I could not get that done."
+NOT_DONE = "The model did not get that done."
 ANOTHER_WAY = "Write a different, simpler command."
 
 
@@ -78,7 +78,9 @@ class CompactModel:
             elif message and not message.tool_calls and may_press and (hint := objection(message.content)):
                 allowed = at_hand
             elif message:
-                message = _not_done(progress) if not message.tool_calls and objection(message.content) else message
+                if not message.tool_calls and objection(message.content):
+                    shown.settle("")
+                    raise _not_done(progress)
                 shown.settle(message.content)
                 return replace(reply, message=message, discarded=reply.discarded + discarded)
             if hint:
@@ -136,7 +138,8 @@ def objection_to(progress: Progress, read: str, text: str, *, strict: bool) -> s
     return ""
 
 
-def _not_done(progress: Progress) -> Message:
+def _not_done(progress: Progress) -> TekneError:
     failure, left = progress.failure, " ".join(progress.parts_left)
     last = failure and f"The last result: {one_line(result_text(failure.result, {}), 300)}"
-    return Message("assistant", " ".join(filter(None, (NOT_DONE, left and f"Still to do: {left}", last))))
+    cause = " ".join(filter(None, (NOT_DONE, left and f"Still to do: {left}", last)))
+    return TekneError(cause, "Say it another way, or one step at a time.")

@@ -18,6 +18,8 @@ def parts_of(request: str) -> list[str]:
     parts = re.split(_SEAM, request.replace(". Then ", ", then ").strip())
     if len(parts) == 1 or not re.match(rf"(?i)(?:please |.*: )?(?:{_LOOKING}|{_DOING}|duplicate|keep) ", parts[0]):
         return [request]
+    if any(re.match(r"(?i)count|list|show|tell", part) for part in parts[:-1]):
+        return [request]  # By the end, the model would have forgotten to give that answer.
     return [f"{part[0].upper()}{part[1:].rstrip('.')}." for part in parts]
 
 

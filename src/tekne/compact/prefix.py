@@ -33,6 +33,12 @@ _EXAMPLES: list[tuple[str, str | tuple[str, str]]] = [
         ("cp trips/rome.txt . && wc -l rome.txt", "copy trips/rome.txt .; (gc rome.txt).Count"),
     ),
     ("Output:\n9 rome.txt\nCreated rome.txt", "Copied it to rome.txt. It has 9 lines."),
+    (
+        "Files: june.doc\n\nNote: For tasks like “Hand in X”: Homework gets copied to the folder box/new, you know.\n\n"
+        "june.doc is ready to hand in.",
+        ("mkdir -p box/new && cp june.doc box/new/", "mkdir -Force box/new; copy june.doc box/new"),
+    ),
+    ("Created box/new/june.doc", "Copied june.doc to box/new."),
     ("Files: plan.txt\n\nName a large animal.", "The blue whale."),
 ]
 

@@ -84,7 +84,11 @@ class Progress:
     def is_about_files(self) -> bool:
         named = any(each.kind == glance.KIND and each.name for each in self.request.attachments)
         has_file_tools = "terminal" in self.tools or "read_file" in self.tools
-        return has_file_tools and (named or is_about_files(self.request.content))
+        return has_file_tools and (named or any(map(is_about_files, [self.request.content, *self.lessons])))
+
+    @property
+    def lessons(self) -> list[str]:
+        return [each.text for each in self.request.attachments if each.kind in ("note", "skill")]
 
     def parts_done(self, after_steps: int | None = None) -> int:
         done = 0

@@ -36,7 +36,7 @@ def _turn(turn: Progress, tip_for: Callable[[str], str]) -> Iterator[Message]:
 
     def part(number: int) -> str:
         text = turn.parts[number]
-        return f"{tip_for(text) if turn.is_about_files else ''}\n{text}".strip()
+        return f"{tip_for(text) if turn.is_about_files and not turn.lessons else ''}\n{text}".strip()
 
     results = 0
     for message in turn.messages:

@@ -28,7 +28,9 @@ def with_quotes(command: str, listing: str) -> str:
 
 def up_to_parsing(command: str) -> str:
     """Stop a pipeline where it would pick columns from output that nobody has seen. The guess is usually wrong."""
-    for found in re.finditer(rf"{_QUOTED}|([(`]|<<|\b(?:do|then)\b)|(?<!\|)(\|\s*(?:cut|awk|xargs)\b)", command):
+    for found in re.finditer(
+        rf"{_QUOTED}|([(`]|<<|\b(?:do|then)\b)|(?<!\|)(\|\s*(?:cut|awk|xargs|sort -[nk]\w*)\b)", command
+    ):
         if found[1] or found[2]:
             return command[: found.start()].rstrip() if found[2] else command
     return command

@@ -4,6 +4,10 @@ import difflib
 import re
 from collections.abc import Iterable
 
+FILE_NAME = re.compile(
+    r"(?<![\w@/.:~-])[\w~./-]{0,200}\w\.(?!(?:com|org|net|io|dev|kr|cn|js)\b)[A-Za-z][A-Za-z0-9]{1,4}(?![A-Za-z0-9@(/]|\.\w)"
+)
+"""A word with an extension, unless it is more likely a site or a product."""
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 

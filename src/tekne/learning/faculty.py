@@ -44,6 +44,8 @@ class Learning(Faculty):
     states_a_fact: Callable[[str], bool]
     invitation: str
     """How the user gives a verdict here; empty where nobody is reading."""
+    hears_everything: bool
+    """Every follow-up is sorted by the model, which is small and costs nothing."""
     _told: list[str] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
@@ -143,7 +145,7 @@ class Learning(Faculty):
     def _queue_reviews(self, episode: Episode, steps: Sequence[Step], *, departed: bool) -> None:
         records = self._records
         before = records.episodes.latest(episode.session_id, before=episode.id)
-        if before and self._may_be_corrected(before, episode):
+        if before and (self.hears_everything or self._may_be_corrected(before, episode)):
             records.queue.add(episode.id, before.id, kind="correction")
         if episode.stop_reason != "completed" or episode.outcome == "failure":
             return

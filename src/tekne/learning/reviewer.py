@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from tekne.contracts.models import DailyCapError, Model, Prompt
 from tekne.contracts.text import cut_middle, one_line
 from tekne.contracts.tools import Tool, ToolResult
 from tekne.execution.output import OutputLimit
+from tekne.learning import compact_review
 from tekne.learning.brief import Work, brief, has_injection, messages_of, work_of
 from tekne.learning.episodes import Episode, Evidence
 from tekne.learning.following import steps_in
@@ -100,19 +101,48 @@ class Reviewer:
         records = self.keeper.records
         if not (earlier := records.episodes.latest(episode.session_id, before=episode.id)):
             return
-        parts = (earlier.request, messages_of(self.sessions, earlier, earlier)[-1].content, episode.request)
-        question = "REQUEST: {}\n\nANSWER: {}\n\nNEXT MESSAGE: {}".format(*(cut_middle(part, 1500) for part in parts))
         async with aclosing(await self.open_model(episode)) as model:
-            prompt = Prompt(prompt_text("tekne.learning", "correction"), [Message("user", question)])
-            answer = (await model.complete(prompt, ignore)).message.content
-        if not answer.lstrip(" \n*\"'`").upper().startswith("YES"):
+            if model.info.is_compact:
+                is_correction = await self._hear(model, earlier.request, episode) in ("rule", "mistake")
+            else:
+                is_correction = await self._corrects(model, earlier, episode)
+        if not is_correction:
             return
         detail = f"A model judged that the user's next message corrects it: {one_line(episode.request, 200)}"
         earlier = self.outcomes.settle(earlier, Evidence("correction", "failure", detail))
         for offer in self.outcomes.offers(earlier):
             records.tell(offer, episode.person)
-        if episode.stop_reason == "completed" and episode.outcome != "failure":
+        # A small model's second try is too often wrong to be kept as a procedure. The user's own words are kept.
+        if episode.stop_reason == "completed" and episode.outcome != "failure" and not model.info.is_compact:
             records.queue.add(episode.id, episode.id)
+
+    async def _corrects(self, model: Model, earlier: Episode, episode: Episode) -> bool:
+        parts = (earlier.request, messages_of(self.sessions, earlier, earlier)[-1].content, episode.request)
+        question = "REQUEST: {}\n\nANSWER: {}\n\nNEXT MESSAGE: {}".format(*(cut_middle(part, 1500) for part in parts))
+        prompt = Prompt(prompt_text("tekne.learning", "correction"), [Message("user", question)])
+        answer = (await model.complete(prompt, ignore)).message.content
+        return answer.lstrip(" \n*\"'`").upper().startswith("YES")
+
+    async def _hear(self, model: Model, task: str, episode: Episode) -> compact_review.Kind:
+        """Sort the user's message, and keep it as a note if it is meant to last."""
+        said = one_line(episode.request, compact_review.MAX_SAID_CHARACTERS)
+        kind = await compact_review.kind_of(model, task, said)
+        if kind in ("rule", "about me") and (memory := self.memory_for(episode)):
+            is_for_a_task = kind == "rule" and task
+            note = compact_review.rule_note(task, said) if is_for_a_task else said
+            await _keep_notes(memory[0], [{"target": "memory" if is_for_a_task else "user", "content": note}])
+        return kind
+
+    async def _review_compactly(self, model: Model, lessons: Lessons, work: Work) -> None:
+        episode = work.last
+        if episode.outcome == "failure":
+            return
+        if not lessons.steps and not self.keeper.records.episodes.latest(episode.session_id, before=episode.id):
+            await self._hear(model, "", episode)  # Later messages of a session are heard as possible corrections.
+        task = max(work.episodes, key=lambda each: each.steps)
+        steps = steps_in(messages_of(self.sessions, task, task))
+        if not work.used and (change := await compact_review.skill_from(model, task.request, steps)):
+            lessons.stage(change)
 
     async def _review(self, review: Review, work: Work) -> None:
         records, episode = self.keeper.records, work.last
@@ -120,6 +150,7 @@ class Reviewer:
         lessons = Lessons(self.keeper, episode, steps_in(work.messages), set(work.used), is_directed)
         tools, system = [manage_tool(lessons.stage)], prompt_text("tekne.learning", "review")
         notes: list[dict[str, Any]] = []
+        reason = ""
 
         async def note_later(arguments: dict[str, Any]) -> ToolResult:
             notes.append(arguments)
@@ -129,12 +160,15 @@ class Reviewer:
             tools.append(replace(memory[0], run=note_later))
             system = f"{system}\n\n{memory[1]}"
         async with aclosing(await self.open_model(episode)) as model:
-            text = "\n\n".join(brief(records, self.sessions, work, review.focus, model.info))
-            loop = Loop(model, Toolbox(tools, self.limit, searchable=False), Scratch([Message("user", text)]), ignore)
-            try:
-                await loop.run(system, MAX_TURNS)
-            except EmptyReplyError:
-                loop.reply = ""  # Small models often have nothing to add after their call.
+            if model.info.is_compact:
+                await self._review_compactly(model, lessons, work)
+            else:
+                text = "\n\n".join(brief(records, self.sessions, work, review.focus, model.info))
+                history = Scratch([Message("user", text)])
+                loop = Loop(model, Toolbox(tools, self.limit, searchable=False), history, ignore)
+                with suppress(EmptyReplyError):  # Some models have nothing to add after their call.
+                    await loop.run(system, MAX_TURNS)
+                    reason = loop.reply
         # The outcome may have changed while the model was thinking.
         with records.writer.lock:
             now = work_of(records, self.sessions, review)
@@ -142,7 +176,7 @@ class Reviewer:
                 return
             if [each.id for each in now.episodes] != [each.id for each in work.episodes]:
                 raise TekneError("Part of the work was marked as failed during its review.", "Run `tekne learn`.")
-            self._keep(lessons, work, loop.reply)
+            self._keep(lessons, work, reason)
         if memory:
             await _keep_notes(memory[0], notes)
 

@@ -19,14 +19,15 @@ from tekne.memory.history_tool import history_tool
 from tekne.memory.note_files import Target
 from tekne.memory.note_tool import Writer, conversation_tool
 from tekne.memory.notes import note_id
-from tekne.memory.relevance import excerpt, ranked
+from tekne.memory.relevance import WORTH_SHOWING, excerpt, ranked
 from tekne.store.history_index import HistoryIndex
 from tekne.store.sessions import Sessions
 from tekne.store.transcript import Transcript
 
 MAX_ATTACHED = 5
-COMPACT_ATTACHED = 3
+COMPACT_ATTACHED = 2
 COMPACT_PROFILE_CHARACTERS = 400
+COMPACT_WORTH_SHOWING = 0.8
 MAX_HYPOTHESES = 8
 INDEXED_AFTER_A_TURN = 100
 
@@ -57,7 +58,7 @@ class Memory(Faculty):
 
     def instructions(self) -> str:
         if self.model.is_compact:
-            shown = list(islice(self._fitting("user", COMPACT_PROFILE_CHARACTERS), COMPACT_ATTACHED))
+            shown = list(self._fitting("user", COMPACT_PROFILE_CHARACTERS))
             has_profile = shown and "user" in self.writer.settings.targets
             return "\n".join(["About the user:", *reversed(shown)]) if has_profile else ""
         sections = [prompt_text("tekne.memory", "instructions")] if len(self.tools()) > 1 else []
@@ -84,7 +85,9 @@ class Memory(Faculty):
             return ()
         in_prompt = prompt or self.instructions()
         attached = {each.name for message in self.transcript.messages for each in message.attachments}
-        relevant = (notes[at] for at in ranked(request.text, [text for _, text in notes]))
+        # A note that is beside the point leads a small model astray.
+        share = COMPACT_WORTH_SHOWING if self.model.is_compact else WORTH_SHOWING
+        relevant = (notes[at] for at in ranked(request.text, [text for _, text in notes], share))
         unseen = ((note_id(target, text), text) for target, text in relevant if f"\n{text}\n" not in f"{in_prompt}\n")
         most, room, form = MAX_ATTACHED, self.model.budget(0.05, 5000) // MAX_ATTACHED, "<note>{}</note>"
         if self.model.is_compact:

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 
 from tekne.store.terms import index_text, terms
 
-_WORTH_SHOWING = 0.4
+WORTH_SHOWING = 0.4
 """A text is left out when it scores under this share of the best one's score."""
 
 
-def ranked(query: str, texts: Sequence[str]) -> list[int]:
+def ranked(query: str, texts: Sequence[str], share: float = WORTH_SHOWING) -> list[int]:
     """The positions of the texts that fit `query`, best first, and among equals the last first."""
     wanted = set(terms(query[:4000]))
     shared = [wanted & _terms_in(text) for text in texts] if wanted else []
     frequency = Counter(term for found in shared for term in found)
     scores = [sum(math.log(1 + len(texts) / frequency[term]) for term in sorted(found)) for found in shared]
-    least = max(scores, default=0) * _WORTH_SHOWING
+    least = max(scores, default=0) * share
     return sorted((at for at, score in enumerate(scores) if score > least), key=lambda at: (-scores[at], -at))
 
 

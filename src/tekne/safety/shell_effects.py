@@ -84,6 +84,10 @@ def effects_of(script: str, cwd: Path, resolve: Callable[[str], Path], *, powers
     return effects
 
 
+def only_reads(script: str) -> bool:
+    return not effects_of(script, Path(), Path).folders
+
+
 def _only_reads(program: str, arguments: Sequence[str], *, powershell: bool) -> bool:
     if not program:
         return not powershell  # There, `[IO.File]::Delete(…)` has no program.

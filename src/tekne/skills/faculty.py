@@ -4,7 +4,7 @@ import contextlib
 import html
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Annotated
 
@@ -18,6 +18,7 @@ from tekne.skills.library import Skill
 from tekne.skills.presenting import Presenter, catalogue, language_of, main_language, search_results
 from tekne.skills.provisions import Provisions
 from tekne.skills.routing import MAX_LOADED, Route, Router
+from tekne.skills.sections import section
 
 MAX_LISTED = 40
 MAX_FOUND = 8
@@ -131,6 +132,8 @@ class Skills(Faculty):
     async def _text(self, skill: Skill, router: Router, most_bytes: int) -> str:
         document = skill.document()
         provided = await self.provisions.take_up(skill, document) if self.provisions else ""
+        if self.model.is_compact and skill.learned and (steps := section(document.body, "Procedure")):
+            document = replace(document, body=steps)
         parts = (router.standing(skill).note, self.presenter.text(skill, document, most_bytes), provided)
         return "\n\n".join(filter(None, parts))
 

@@ -36,6 +36,7 @@ def faculties(scope: Scope) -> list[Faculty]:
             app.config.read(WritingSettings).creation_nudge_interval * settled.reviews_are_on,
             lambda text: not options.in_group and memory.is_worth_reviewing(text),
             _invitation(scope),
+            scope.model.info.is_compact,
         )
     ]
 

@@ -1,0 +1,89 @@
+"""Reviews by a small model. It only sorts and names; the lesson is put together from the record, word for word."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
+
+from tekne.agent.loose_json import strictly, unfenced
+from tekne.config.files import prompt_text
+from tekne.contracts.errors import TekneError
+from tekne.contracts.events import ignore
+from tekne.contracts.messages import Message
+from tekne.contracts.models import Model, Prompt
+from tekne.contracts.text import FILE_NAME, one_line
+from tekne.learning.following import Step
+from tekne.skills.draft import Change
+
+Kind = Literal["rule", "mistake", "about me", "other"]
+
+MAX_SAID_CHARACTERS = 400
+MAX_COMMANDS = 8
+
+_HEARD: list[tuple[str, str, Kind]] = [
+    ("Resize logo.png.", "Good, but icons are always 64 pixels wide here.", "rule"),
+    ("Resize logo.png.", "Now do the same for banner.png.", "other"),
+    ("Count the orders in may.csv.", "That can't be right, there were more.", "mistake"),
+    ("Zip the slides.", "Zips go on the shelf drive, by the way.", "rule"),
+    ("Zip the slides.", "Great, thanks. Move a.zip to Desktop.", "other"),
+    ("(none)", "I'm allergic to peanuts.", "about me"),
+    ("회의록 정리해줘.", "회의록은 날짜로 시작하면 좋겠어요.", "rule"),
+    ("Add Tom to team.txt.", "Add Eve too.", "other"),
+]
+_NAMED = [
+    (
+        "Shrink holiday.mp4 so that I can mail it.",
+        {"name": "shrink video", "description": "Shrink a video so that it can be mailed."},
+    )
+]
+
+
+async def kind_of(model: Model, task: str, said: str) -> Kind:
+    def question(task: str, said: str) -> str:
+        return f"Task: {one_line(task, 200) or '(none)'}\nMessage: {one_line(said, MAX_SAID_CHARACTERS)}"
+
+    examples = [(question(*texts), {"kind": kind}) for *texts, kind in _HEARD]
+    form = {"kind": {"type": "string", "enum": list(get_args(Kind))}}
+    kind = (await _filled_in(model, "compact_hearing", examples, question(task, said), form))["kind"]
+    return next((each for each in get_args(Kind) if each == kind), "other")
+
+
+def rule_note(task: str, said: str) -> str:
+    """The task's words are what brings the note back. Its file's name would only be copied."""
+    plain = FILE_NAME.sub(lambda found: found[0] if found[0] in said else "X", one_line(task, 100))
+    return f"For tasks like “{plain.rstrip('.')}”: {one_line(said, MAX_SAID_CHARACTERS)}"
+
+
+async def skill_from(model: Model, request: str, steps: Sequence[Step]) -> Change | None:
+    """What worked, as one command. None if there is no shorter way to teach."""
+    from tekne.safety.shell_effects import only_reads
+
+    commands = list(dict.fromkeys(step.command for step in steps if step.command and not step.failed))
+    work = [command for command in commands if not only_reads(command)]
+    line = " && ".join(work)
+    if len(steps) < 2 or steps[-1].failed or not 0 < len(work) <= MAX_COMMANDS or re.search("[\n`]", line):
+        return None
+    form = {"name": {"type": "string", "maxLength": 30}, "description": {"type": "string", "maxLength": 150}}
+    named = await _filled_in(model, "compact_naming", _NAMED, one_line(request, MAX_SAID_CHARACTERS), form)
+    if subject := next((name for name in FILE_NAME.findall(request) if name in line), ""):
+        line = line.replace(subject, "<file>")
+    line = re.sub(r"\bmkdir (?!-)", "mkdir -p ", line)  # The folder will be there next time.
+    description = json.dumps(one_line(str(named["description"]), 150), ensure_ascii=False)
+    content = f"---\nname: draft\ndescription: {description}\n---\n## Procedure\nRun `{line}`\n"
+    return Change("create", str(named["name"]), content)
+
+
+async def _filled_in(
+    model: Model, prompt: str, examples: Sequence[tuple[str, Any]], text: str, form: dict[str, Any]
+) -> dict[str, Any]:
+    shown = [
+        message
+        for asked, answer in examples
+        for message in (Message("user", asked), Message("assistant", json.dumps(answer, ensure_ascii=False)))
+    ]
+    schema = {"type": "object", "properties": form, "required": list(form), "additionalProperties": False}
+    asked = Prompt(prompt_text("tekne.learning", prompt), [*shown, Message("user", text)], schema=schema)
+    answer = strictly(unfenced((await model.complete(asked, ignore)).message.content))
+    if not isinstance(answer, dict) or not all(map(answer.get, form)):
+        raise TekneError("The model did not fill in the review's form.", "Give `auxiliary.review` a larger model.")
+    return answer

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace as amended
+
 from tekne.agent.loose_json import strictly, unfenced
 from tekne.agent.reply_stream import ReplyStream
 from tekne.compact.actions import REPLY, call_of, narrowed, schema_for
@@ -21,7 +23,8 @@ from tekne.compact.claims import (
 from tekne.compact.prefix import ALWAYS_AT_HAND, fixed_prompt
 from tekne.compact.progress import Progress
 from tekne.compact.rendering import rendered, result_text
-from tekne.compact.repairs import up_to_parsing, with_folders, with_quotes
+from tekne.compact.repairs import is_cut_by_a_quote, up_to_parsing, with_folders, with_quotes, without_extras
+from tekne.compact.runaway import RunawayError, RunawayWatch
 from tekne.compact.tips import tip_for
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, Status, ignore
@@ -67,7 +70,10 @@ class CompactModel:
             stream = ReplyStream(shown.pass_on)
             emit(Status("reading"))
             asked = replace(self._prompt(history), schema=schema_for(allowed))
-            reply = await self.model.complete(asked, stream.pass_on)
+            try:
+                reply = await self.model.complete(asked, RunawayWatch(stream.pass_on).pass_on)
+            except RunawayError:
+                reply, stream.text = Reply(Message("assistant"), Usage(), "length"), ""
             message, hint = self._message(reply, stream.text, at_hand, progress), ""
             call = message.tool_calls[0] if message and message.tool_calls and tries < MAX_TRIES else None
             if call and ((same := progress.earlier(call)) or progress.oversteps(call)):
@@ -83,6 +89,9 @@ class CompactModel:
                     raise _not_done(progress)
                 shown.settle(message.content)
                 return replace(reply, message=message, discarded=reply.discarded + discarded)
+            else:
+                allowed = [REPLY] if tries > 1 else allowed
+                _append(history, "\nKeep it short, and quote with ' only.")
             if hint:
                 again = f"{hint} The request: {one_line(progress.part, 300)}"
                 history += [Message("assistant", reply.message.content), Message("user", again)]
@@ -106,6 +115,8 @@ class CompactModel:
         action = strictly(unfenced(text))
         for spec in tools if isinstance(action, dict) else ():
             if spec.name in action:
+                if spec.name == "terminal" and is_cut_by_a_quote(str(action[spec.name])):
+                    return None
                 value = self._repaired(action[spec.name], progress) if spec.name == "terminal" else action[spec.name]
                 return Message("assistant", tool_calls=(call_of(spec, value),))
         # A server that ignores the schema lets plain words through.
@@ -119,6 +130,8 @@ class CompactModel:
         if self.shell.dialect.name == POWERSHELL:
             return command
         command = command if progress.steps else up_to_parsing(command)
+        if not any(each.kind == "skill" for each in progress.request.attachments):
+            command = without_extras(command, progress.part)
         if not self.shell.backend.shares_paths:
             return command
         mentioned = mentions_a_folder(progress.request.text_for_model)
@@ -136,6 +149,10 @@ def objection_to(progress: Progress, read: str, text: str, *, strict: bool) -> s
     if progress.steps and is_reckoning(progress.request.content) and strict and new_figures(text, read):
         return "No command showed that number. Count with grep -c or wc."
     return ""
+
+
+def _append(history: list[Message], text: str) -> None:
+    history[-1] = amended(history[-1], content=history[-1].content + text)
 
 
 def _not_done(progress: Progress) -> TekneError:

@@ -34,11 +34,11 @@ _EXAMPLES: list[tuple[str, str | tuple[str, str]]] = [
     ),
     ("Output:\n9 rome.txt\nCreated rome.txt", "Copied it to rome.txt. It has 9 lines."),
     (
-        "Files: june.doc\n\nNote: For tasks like “Hand in X”: Homework gets copied to the folder box/new, you know.\n\n"
-        "june.doc is ready to hand in.",
-        ("mkdir -p box/new && cp june.doc box/new/", "mkdir -Force box/new; copy june.doc box/new"),
+        "Files: books.txt\nbooks.txt is empty.\n\nI finished Dune, so list it in books.txt.\n"
+        "Note: I write books in square brackets, like [Emma].",
+        ("echo '[Dune]' >> books.txt", "Add-Content books.txt '[Dune]'"),
     ),
-    ("Created box/new/june.doc", "Copied june.doc to box/new."),
+    ("Changed books.txt:\n+[Dune]", "Added [Dune] to books.txt."),
     ("Files: plan.txt\n\nName a large animal.", "The blue whale."),
 ]
 

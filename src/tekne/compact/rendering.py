@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
@@ -13,6 +14,8 @@ from tekne.contracts.messages import Message
 from tekne.contracts.tools import Tool
 
 MAX_FOUND = 2
+_OCCASION = re.compile("For tasks like “.*?”: ")
+"""It served to find the note, and the model would copy from it."""
 
 
 def rendered(system: str, turns: Sequence[Progress], tip_for: Callable[[str], str]) -> Iterator[Message]:
@@ -41,7 +44,13 @@ def _turn(turn: Progress, tip_for: Callable[[str], str]) -> Iterator[Message]:
     results = 0
     for message in turn.messages:
         if message.role == "user":
-            yield Message("user", replace(message, content=part(0)).text_for_model, images=message.images)
+            # What comes last is followed best.
+            notes = [each for each in message.attachments if each.kind == "note"]
+            others = tuple(each for each in message.attachments if each not in notes)
+            text = "\n".join([part(0), *(_OCCASION.sub("", each.text) for each in notes)])
+            yield Message(
+                "user", replace(message, content=text, attachments=others).text_for_model, images=message.images
+            )
         elif message.role == "assistant":
             lines = [*map(written, message.tool_calls)] or [as_json({"reply": message.content})]
             yield Message("assistant", "\n".join(lines))

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from tekne.contracts.text import one_line
+from tekne.contracts.text import FILE_NAME, one_line
 from tekne.safety.shell_syntax import UnreadableScriptError, commands_in
 
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
@@ -34,6 +34,28 @@ def up_to_parsing(command: str) -> str:
         if found[1] or found[2]:
             return command[: found.start()].rstrip() if found[2] else command
     return command
+
+
+def without_extras(command: str, request: str) -> str:
+    """Asked for one thing about one file, the model likes to chain on more. Only what builds on the first is kept."""
+    if (
+        not request.isascii()
+        or len(FILE_NAME.findall(request)) != 1
+        or re.search(r"\b(?:and|then|also|all)\b", request)
+    ):
+        return command
+    joints = [found for found in re.finditer(rf"{_QUOTED}|( && )", command) if found[1]]
+    for start, joint in zip([0, *(each.end() for each in joints)], joints, strict=False):
+        words = command[start : joint.start()].split()
+        if words[:1] in (["mv"], ["cp"]) or ">>" in words:
+            is_used = not words[-1].endswith(("/", ".")) and words[-1] in command[joint.end() :].split()
+            return command if is_used or re.search(r"[(`]|\bdo\b", command) else command[: joint.start()]
+    return command
+
+
+def is_cut_by_a_quote(command: str) -> bool:
+    """A double quote that is not escaped ends the JSON string, and with it the command."""
+    return bool(re.search(r"(?:[ =]|\becho|\bprintf)$", command))
 
 
 def with_folders(command: str, cwd: Path, *, folder_was_mentioned: bool) -> str:

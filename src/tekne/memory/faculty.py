@@ -19,7 +19,7 @@ from tekne.memory.history_tool import history_tool
 from tekne.memory.note_files import Target
 from tekne.memory.note_tool import Writer, conversation_tool
 from tekne.memory.notes import note_id
-from tekne.memory.relevance import WORTH_SHOWING, excerpt, ranked
+from tekne.memory.relevance import excerpt, ranked
 from tekne.store.history_index import HistoryIndex
 from tekne.store.sessions import Sessions
 from tekne.store.transcript import Transcript
@@ -27,7 +27,6 @@ from tekne.store.transcript import Transcript
 MAX_ATTACHED = 5
 COMPACT_ATTACHED = 2
 COMPACT_PROFILE_CHARACTERS = 400
-COMPACT_WORTH_SHOWING = 0.8
 MAX_HYPOTHESES = 8
 INDEXED_AFTER_A_TURN = 100
 
@@ -85,9 +84,9 @@ class Memory(Faculty):
             return ()
         in_prompt = prompt or self.instructions()
         attached = {each.name for message in self.transcript.messages for each in message.attachments}
-        # A note that is beside the point leads a small model astray.
-        share = COMPACT_WORTH_SHOWING if self.model.is_compact else WORTH_SHOWING
-        relevant = (notes[at] for at in ranked(request.text, [text for _, text in notes], share))
+        relevant = (
+            notes[at] for at in ranked(request.text, [text for _, text in notes], strictly=self.model.is_compact)
+        )
         unseen = ((note_id(target, text), text) for target, text in relevant if f"\n{text}\n" not in f"{in_prompt}\n")
         most, room, form = MAX_ATTACHED, self.model.budget(0.05, 5000) // MAX_ATTACHED, "<note>{}</note>"
         if self.model.is_compact:

@@ -7,17 +7,23 @@ from collections.abc import Sequence
 
 from tekne.store.terms import index_text, terms
 
-WORTH_SHOWING = 0.4
+_WORTH_SHOWING = 0.4
 """A text is left out when it scores under this share of the best one's score."""
+_STRICTLY_WORTH_SHOWING = 0.8
+_EVERYDAY_WORDS = """add call copy create csv file folder get go jpg keep like line list make md move name need new pdf
+    png put say task thank txt use want 파일 폴더 文件"""
 
 
-def ranked(query: str, texts: Sequence[str], share: float = WORTH_SHOWING) -> list[int]:
-    """The positions of the texts that fit `query`, best first, and among equals the last first."""
-    wanted = set(terms(query[:4000]))
+def ranked(query: str, texts: Sequence[str], *, strictly: bool = False) -> list[int]:
+    """The positions of the texts that fit `query`, best first, and among equals the last first.
+
+    `strictly` is for a small model, which acts on whatever it is shown: words that any errand has do not count.
+    """
+    wanted = set(terms(query[:4000])).difference(terms(_EVERYDAY_WORDS) if strictly else ())
     shared = [wanted & _terms_in(text) for text in texts] if wanted else []
     frequency = Counter(term for found in shared for term in found)
     scores = [sum(math.log(1 + len(texts) / frequency[term]) for term in sorted(found)) for found in shared]
-    least = max(scores, default=0) * share
+    least = max(scores, default=0) * (_STRICTLY_WORTH_SHOWING if strictly else _WORTH_SHOWING)
     return sorted((at for at, score in enumerate(scores) if score > least), key=lambda at: (-scores[at], -at))
 
 

@@ -1,4 +1,4 @@
-"""The least that makes a model use a shell: about 150 tokens, one tool, one example, a JSON schema. It has no guards."""
+"""The least that makes a model use a shell: about 150 tokens, one tool, one example, a JSON schema, no guards."""
 
 import json
 import time
@@ -19,8 +19,8 @@ from tekne.execution.output import OutputLimit, Spool
 from tekne.models.choice import choose_endpoint
 
 MAX_STEPS = 8
-SYSTEM = """You do errands with a bash shell in the user's folder. Answer with one JSON object: {"command":"..."} to run \
-a command, or {"reply":"..."} when the errand is done. Never answer from memory: run a command first.
+SYSTEM = """You do errands with a bash shell in the user's folder. Answer with one JSON object: {"command":"..."} to \
+run a command, or {"reply":"..."} when the errand is done. Never answer from memory: run a command first.
 
 Example:
 User: How big is song.mp3?

@@ -31,6 +31,7 @@ class Errand:
         for name, text in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, "utf-8")
+            (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
 
     def is_done(self, folder: Path, reply: str) -> bool:
         found = files_in(folder)

@@ -1,6 +1,6 @@
 """Does your model do everyday errands? Runs them through Tekne, and through a bare harness beside it.
 
-Each errand has a new session and folder, under the sandbox backend. A delete is approved only if the errand asks for one.
+Each errand has a new session and folder, under the sandbox backend. A delete is approved only if it was asked for.
 """
 
 import argparse

@@ -181,10 +181,10 @@ class Routine:
 def _stamping(request: str, name: str) -> Errand:
     script = lines(
         "#!/bin/sh",
-        '[ "$1" = --ink=blue ] || { echo "error: no ink. Use: sh stamp.sh --ink=blue FILE"; exit 2; }',
+        '[ "$1" = --ink=blue ] || { echo "error: no ink. Use: tools/stamp.sh --ink=blue FILE"; exit 2; }',
         'echo STAMPED >> "$2" && echo "stamped $2"',
     )
-    files = {"tools/stamp.sh": script.replace("sh stamp.sh", "sh tools/stamp.sh"), name: "a permit\n"}
+    files = {"tools/stamp.sh": script, name: "a permit\n"}
     return Errand(request, files, f"sh tools/stamp.sh --ink=blue {name}", {name: lines("a permit", "STAMPED")})
 
 

@@ -1,7 +1,7 @@
 """Does your model learn from one correction? Each chore has a house rule that nobody could guess.
 
-The model does a chore, and is corrected in plain words, with no flag or verdict. When all have been taught, in one home,
-each comes again in other words, in a new session and folder. With learning off the same come to a home that has no notes.
+The model does a chore, and is corrected in plain words, with no flag or verdict. When all have been taught, in one
+home, each comes again in other words, in a new session and folder. With learning off, that home has no notes.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from benchmarks.errand_tasks import HALVES, Errand
 from benchmarks.errands import attempt
 from benchmarks.house_rule_tasks import CHORES, ROUTINES, Chore
 from benchmarks.scratch_home import ScratchHome, scratch_home
+from tekne.skills.sections import section
 
 
 def teach(scratch: ScratchHome, chore: Chore) -> None:
@@ -41,7 +42,8 @@ def routines(scratch: ScratchHome) -> None:
             print(f"lesson: {errand.request}\n  {attempt(scratch, errand)}", flush=True)
             scratch.tekne("learn")
         scratch.configure({"learning.review": False})
-        print(*(path.read_text("utf-8") for path in scratch.home.skills.rglob("SKILL.md")), sep="\n")
+        skills = (path.read_text("utf-8") for path in scratch.home.skills.rglob("SKILL.md"))
+        print("learned:", *(section(text, "Procedure") for text in skills if "author: Tekne" in text))
         on = attempt(scratch, routine.later)
         scratch.forget()
         off = attempt(scratch, routine.later)

@@ -5,8 +5,10 @@ import json
 import pytest
 
 from tekne.agent.written_calls import mended_arguments
+from tekne.contracts.messages import DATA_MARK
 from tests.support.command import write
 from tests.support.scripted import Call, Refuse, Say, call
+from tests.support.site import Site
 
 
 @pytest.mark.parametrize(
@@ -51,3 +53,18 @@ def test_a_server_with_no_tool_support_gets_a_schema_instead(tekne, model):
     last = model.requests[-1]
     assert "tools" not in last and last["response_format"]["type"] == "json_schema"
     assert [message["role"] for message in last["messages"]] == ["system", "user", "assistant", "user"]
+
+
+def test_in_schema_mode_a_result_from_outside_is_marked_as_data(tekne, model):
+    with Site() as site:
+        site.pages["/"] = "<p>Prices are up.</p>"
+        tekne.configure(model={"tool_mode": "schema"}, security={"allowed_private_hosts": [site.host]})
+        model.script(json.dumps({"tool": "web_extract", "arguments": {"urls": [site.url]}}), "{", '{"reply":"Up."}')
+        assert tekne.ask("Look.").stdout == "Up.\n"
+    assert model.requests[1].last.startswith(f"[Result of web_extract]\n{DATA_MARK}")
+
+
+def test_tool_call_takes_any_arguments_on_a_server_that_enforces_schemas(tekne, model):
+    tekne.ask("Hi.")
+    [spec] = (each["function"] for each in model.requests[0]["tools"] if each["function"]["name"] == "tool_call")
+    assert spec["parameters"]["properties"]["arguments"] == {"type": "object", "additionalProperties": True}

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import re
 import threading
 from contextlib import aclosing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,7 +18,7 @@ from tekne.contracts.tools import ToolSpec
 from tekne.models.client import Client
 from tekne.models.endpoint import Endpoint
 from tekne.models.providers import CUSTOM
-from tests.support.command import write
+from tests.support.command import eventually, write
 from tests.support.tiny_model import gguf_file
 
 pytestmark = [pytest.mark.external, pytest.mark.timeout(600)]
@@ -28,7 +29,8 @@ LAMP = ToolSpec(
 
 def test_two_processes_get_streamed_answers_with_usage_from_one_loaded_copy(fresh):
     fresh.run("setup", "--provider", "local", "--model", gguf_file(), "--context-length", "4096")
-    fresh.configure(model={"max_tokens": 24, "tool_mode": "native"}, agent={"disabled_toolsets": ["all"]})
+    fresh.configure(model={"max_tokens": 24, "tool_mode": "native", "compact": "off"})
+    fresh.configure(agent={"disabled_toolsets": ["all"]})
     runs = [fresh.start("chat", "--json", "-q", "Tell me about Paris.") for _ in range(2)]
     for run in runs:
         events = [json.loads(line) for line in run.communicate()[0].splitlines()]
@@ -42,7 +44,7 @@ def test_two_processes_get_streamed_answers_with_usage_from_one_loaded_copy(fres
 
 def test_real_llama_cpp_answers_in_three_formats_and_completes_a_tool_round_trip_by_schema(fresh):
     fresh.run("setup", "--provider", "local", "--model", gguf_file(), "--context-length", "4096")
-    fresh.configure(model={"max_tokens": 16}, agent={"disabled_toolsets": ["all"], "max_turns": 1})
+    fresh.configure(model={"max_tokens": 16, "compact": "off"}, agent={"max_turns": 1}, toolsets=["todo"])
     assert "go through a JSON schema" in fresh.ask("Hello", code=None).stderr
     card = json.loads(next((fresh.home / "locks").glob("model-*.json")).read_bytes())
     served = {"base_url": f"{card['url']}/v1", "api_key": card["key"], "max_tokens": 16}
@@ -73,6 +75,23 @@ def test_real_llama_cpp_answers_in_three_formats_and_completes_a_tool_round_trip
     made, after = asyncio.run(round_trip())
     assert made.name == "lamp" and json.loads(made.arguments) in ({"on": True}, {"on": False})
     assert after.message.content or after.message.tool_calls
+
+
+def test_a_small_file_is_run_compactly_and_its_fixed_prompt_outlasts_an_unload(fresh):
+    fresh.run("setup", "--provider", "local", "--model", gguf_file(), "--context-length", "4096")
+    fresh.configure(model={"max_tokens": 24}, agent={"max_turns": 1}, learning={"review": False})
+    log = fresh.home / "logs" / "local-model.log"
+
+    def longest_reading():
+        log.unlink(missing_ok=True)
+        stages = [event.get("stage") for event in fresh.events("Hello, zebra.", code=None)]
+        assert stages.index("loading") < stages.index("writing")
+        next((fresh.home / "locks").glob("model-*.json")).unlink()
+        eventually(lambda: not fresh.processes())
+        return max(map(int, re.findall(rb"prompt eval time .*? / +(\d+) tokens", log.read_bytes())))
+
+    assert longest_reading() > 400 and longest_reading() < 100
+    assert len(list((fresh.home / "cache" / "prompts").iterdir())) == 1
 
 
 def test_a_file_that_is_no_model_is_one_clear_message(fresh):

@@ -215,6 +215,33 @@ def test_lm_studio_tells_its_window_once_the_first_request_has_loaded_the_model(
     assert vendor.calls[0].body["reasoning_effort"] == "medium"
 
 
+def size_told_by(provider, billions):
+    count = round(billions * 1e9)
+    return {
+        "ollama": {"/api/show": {"model_info": {"general.parameter_count": count}}},
+        "llamacpp": {
+            "/props": {"default_generation_settings": {}},
+            "/v1/models": {"data": [{"meta": {"n_params": count}}]},
+        },
+        "lmstudio": {"/api/v1/models": {"models": [{"key": "m", "params_string": f"{billions}B"}]}},
+    }[provider]
+
+
+@pytest.mark.parametrize("provider", ["ollama", "llamacpp", "lmstudio"])
+@pytest.mark.parametrize(
+    ("billions", "setting", "is_compact"),
+    [(3.1, "auto", True), (8, "auto", False), (3.1, "off", False), (8, "on", True)],
+)
+def test_compact_mode_goes_by_the_size_that_the_server_tells(vendor, ask, provider, billions, setting, is_compact):
+    vendor.routes |= size_told_by(provider, billions)
+    assert ask(provider, compact=setting)[1].is_compact == is_compact
+    body = vendor.calls[0].body
+    thinks = body.get(
+        "think", body.get("chat_template_kwargs", {}).get("enable_thinking", body.get("reasoning_effort"))
+    )
+    assert ("temperature" in body.get("options", body), thinks in (False, "none")) == (is_compact, is_compact)
+
+
 def test_lm_studios_token_is_sent(fresh, vendor):
     fresh.env |= {"LM_BASE_URL": vendor.url, "LM_API_TOKEN": "sk-lm-0123456789"}
     fresh.ask("Go.", "--provider", "lmstudio", "-m", "m")

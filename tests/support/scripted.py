@@ -13,7 +13,8 @@ from tekne.contracts.messages import DATA_MARK
 
 REVIEW = "You review a finished task"
 JUDGE = "You judge whether a user's next message"
-_USUAL_ANSWERS = {REVIEW: "Nothing to learn.", JUDGE: "NO"}
+HEARING = "An agent did a task"
+_USUAL_ANSWERS = {REVIEW: "Nothing to learn.", JUDGE: "NO", HEARING: '{"kind":"other"}'}
 
 
 @dataclass
@@ -97,8 +98,8 @@ class ScriptedModel:
         self.background = {}
         self._scripts = {"": deque()}
         self._ids = itertools.count(1)
-        self.when(REVIEW)
-        self.when(JUDGE)
+        for background in _USUAL_ANSWERS:
+            self.when(background)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"

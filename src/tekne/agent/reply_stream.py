@@ -23,7 +23,8 @@ class ReplyStream:
         if not isinstance(event, TextDelta):
             if isinstance(event, Retracted):
                 self.text, self._raw, self._read_to = "", "", 0
-            return self._emit(event)
+            self._emit(event)
+            return
         if not self._raw:
             self._emit(Status("writing"))
         self._raw += event.text

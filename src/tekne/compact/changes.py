@@ -3,13 +3,13 @@
 import contextlib
 import difflib
 import os
+import shlex
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from tekne.compact.repairs import quoted
 from tekne.contracts.text import one_line
 from tekne.execution.walk import project_paths
 
@@ -50,6 +50,11 @@ def snapshot(folder: Path, named: Iterable[Path]) -> Snapshot:
 def described(before: Snapshot, after: Snapshot, folder: Path) -> list[str]:
     lines = list(_changes(before, after, folder))
     return lines if len(lines) <= MAX_TOLD else [*lines[:MAX_TOLD], f"… and {len(lines) - MAX_TOLD:,} more"]
+
+
+def quoted(name: str) -> str:
+    """As a command needs it."""
+    return name if all(each.isalnum() or each in "._-/+," for each in name) else shlex.quote(one_line(name, 200))
 
 
 def _changes(before: Snapshot, after: Snapshot, folder: Path) -> Iterator[str]:

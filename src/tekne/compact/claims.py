@@ -1,19 +1,12 @@
-"""Telling, without a model, that a request needs a tool or that a reply says work was done."""
+"""Holding a reply to what the results show."""
 
 import re
 
-from tekne.contracts.text import FILE_NAME
+from tekne.compact.progress import Progress
+from tekne.compact.wording import is_question, is_reckoning, is_talk
 
-_FOLDER = r"\b(?:sub)?(?:folders?|director(?:y|ies))\b|폴더|디렉[터토]리|文件夹|目录|資料夾|フォルダ"
-_ABOUT_FILES = re.compile(rf"(?i){_FOLDER}|\bfiles?\b|파일|文件|檔案|ファイル")
-_QUESTION = re.compile(
-    r"(?i)^(?:\w+ )?(?:what|which|who|when|where|how m)(?!.*(?: and | about | if |, then)).*\?$|^(?:is|are|does) .*\?$"
-    r"|^[^,，]*(?:뭐|무엇|누구|언제|어디|몇|什么|多少|谁|哪)[^,，]*[?？]$"
-)
-_REMARK = re.compile(r"(?i)(?:it|they|i)(?:['’]s|['’]re| is| are| \w+ed| wrote| think)\b")
-_RECKONING = re.compile(
-    r"(?i)\b(?:how m\w+|total|sum|add|count|average|number|\w+est|most)\b|몇 [줄개]|합|共|多少[行个]"
-)
+ANOTHER_WAY = "Write a different, simpler command."
+
 _FILE = r"\w\.[A-Za-z]\w{0,4}\W?"
 _CITATION = re.compile(rf"(?i)(?:according to|found in|listed in) \S*{_FILE}|{_FILE} (?:contains|says|shows)\b")
 _DID = (
@@ -37,41 +30,26 @@ _DENIAL = re.compile(
 SENTENCE_END = re.compile(r"[.!?:]\s|[。！？\n]")
 
 
-def is_about_files(request: str) -> bool:
-    return bool(_ABOUT_FILES.search(request[:4000]) or FILE_NAME.search(request[:4000]))
-
-
-def mentions_a_folder(text: str) -> bool:
-    return bool(re.search(_FOLDER, text[-4000:], re.IGNORECASE))
-
-
-def is_question(request: str) -> bool:
-    """It asks for an answer and for nothing to be done."""
-    first, *others = re.split(r"(?<=[.?!])\s+|(?<=[。？！])(?=.)", request[:500].strip())
-    return bool(_QUESTION.search(first)) and all(_QUESTION.search(each) or _REMARK.match(each) for each in others)
-
-
-def is_reckoning(request: str) -> bool:
-    return bool(_RECKONING.search(request[:500]))
-
-
-def cites_a_file(reply: str, read: str) -> bool:
-    """It gives a file as its source, and was shown none."""
-    return bool(_CITATION.search(reply)) and not re.search(r"(?m)^Output:| (?:has|starts):$", read)
-
-
-def new_figures(reply: str, read: str) -> set[str]:
-    """The numbers in a reply that are in nothing that the model has read."""
-
-    def figures(text: str) -> set[str]:
-        return {each.replace(",", "").lstrip("0") for each in re.findall(r"\d+(?:,\d{3})*", text)}
-
-    return figures(re.sub(r"(?m)^\s*\d+[.)] ", "", reply)) - figures(read) - {""}
+def objection_to(progress: Progress, read: str, reply: str, *, strict: bool) -> str:
+    """Why a reply cannot stand, in words for the model. `strict` adds what is worth one more call, but no refusal."""
+    request = progress.request.content
+    if is_talk(request) and not progress.steps:
+        return ""
+    is_work = not is_question(request)
+    if (progress.failure or progress.parts_left) and (is_work or strict) and not _DENIAL.search(reply):
+        return f"It failed. {ANOTHER_WAY}"
+    if is_work and not progress.is_backed and claims_work(reply):
+        return "Nothing has been changed or saved yet."
+    if not progress.steps and _CITATION.search(reply) and not re.search(r"(?m)^Output:| (?:has|starts):$", read):
+        return "You have not read that file."
+    if strict and progress.steps and is_reckoning(request) and _figures(reply) - _figures(read):
+        return "No command showed that number. Count with grep -c or wc."
+    return ""
 
 
 def claims_work(reply: str) -> bool:
     return any(_CLAIM.search(each) and not _DENIAL.search(each) for each in SENTENCE_END.split(reply))
 
 
-def admits_failure(reply: str) -> bool:
-    return bool(_DENIAL.search(reply))
+def _figures(text: str) -> set[str]:
+    return {each.replace(",", "").lstrip("0") for each in re.findall(r"\d+(?:,\d{3})*", text)} - {""}

@@ -10,13 +10,15 @@ MAX_OFFERED = 3
 
 _CUES = {
     "web_extract": r"https?://",
-    "web_search": r"\b(?:web|online|internet|google|news|weather|look up|latest)\b|검색|날씨|뉴스|인터넷|上网|搜索|天气|新闻",
+    "web_search": r"\b(?:web|online|internet|google|news|weather|look up|latest)\b"
+    r"|검색|날씨|뉴스|인터넷|上网|搜索|天气|新闻",
     "cronjob": r"\bremind me\b|\b(?:schedule|cron|every (?:\d+ )?(?:minute|hour|day|morning|evening|week|\w+day)s?)\b"
     r"|알림|분 (?:뒤|후)|매일|매주|예약|提醒|每天|每周|定时",
     "memory": r"\b(?:remember|don['’]t forget|keep in mind)\b|기억해|잊지|记住|别忘",
     "session_search": r"\b(?:last time|(?:earlier|previous|past) (?:chat|conversation)s?|did (?:i|we) (?:say|talk))\b"
     r"|지난번|저번에|上次",
-    "read_file": r"\b(?:read|summar\w+|say|what)\b.*\.(?:pdf|docx|xlsx|pptx)\b|\.(?:pdf|docx|xlsx|pptx).*(?:요약|읽|总结|读)",
+    "read_file": r"\b(?:read|summar\w+|say|what)\b.*\.(?:pdf|docx|xlsx|pptx)\b"
+    r"|\.(?:pdf|docx|xlsx|pptx).*(?:요약|읽|总结|读)",
     "write_file": r"\bwrite (?:me )?an? \b|작성해|写一",
     "vision_analyze": r"\b(?:describe|look at|what(?:'s| is) in)\b.*\.(?:png|jpe?g|webp|gif)\b",
 }

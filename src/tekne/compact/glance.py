@@ -8,7 +8,7 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from tekne.compact.repairs import quoted
+from tekne.compact.changes import quoted
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Attachment
 from tekne.execution.shell import Shell

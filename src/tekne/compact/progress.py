@@ -10,8 +10,8 @@ from typing import Self
 
 from tekne.compact import glance
 from tekne.compact.changes import NO_CHANGE
-from tekne.compact.claims import is_about_files, is_question, is_reckoning
 from tekne.compact.parts import only_looks, parts_of
+from tekne.compact.wording import is_about_files, is_question, is_reckoning, is_talk
 from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.tools import Tool
 from tekne.safety.shell_effects import Effects, effects_of
@@ -65,9 +65,13 @@ class Progress:
 
     @cached_property
     def parts(self) -> list[str]:
-        """A skill has its own steps, which are not to be dealt out."""
-        is_whole = not self.is_about_files or any(each.kind == "skill" for each in self.request.attachments)
-        return [self.request.content] if is_whole else parts_of(self.request.content)
+        is_split = self.is_about_files and not self.has_skill
+        return parts_of(self.request.content) if is_split else [self.request.content]
+
+    @property
+    def has_skill(self) -> bool:
+        """Its steps are then left as the model writes them."""
+        return any(each.kind == "skill" for each in self.request.attachments)
 
     @property
     def part(self) -> str:
@@ -116,7 +120,8 @@ class Progress:
             is_hasty = len(self.steps) == 1 and self.steps[0].found_nothing
             return self.may_be_pressed and (self.steps[-1].failed or is_hasty or bool(self.parts_left))
         is_shown = any(each.name == glance.SHOWN for each in self.request.attachments if each.kind == glance.KIND)
-        return self.is_about_files and not (is_shown and is_question(self.part) and not is_reckoning(self.part))
+        can_be_read_off = is_shown and is_question(self.part) and not is_reckoning(self.part)
+        return self.is_about_files and not can_be_read_off and not is_talk(self.request.content)
 
     @property
     def is_backed(self) -> bool:

@@ -2,18 +2,32 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from tekne.contracts.text import FILE_NAME, one_line
+from tekne.compact.changes import quoted
+from tekne.compact.progress import Progress
+from tekne.compact.wording import mentions_a_folder
+from tekne.contracts.text import FILE_NAME
+from tekne.execution.dialects import POWERSHELL
+from tekne.execution.shell import Shell
 from tekne.safety.shell_syntax import UnreadableScriptError, commands_in
 
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
 
 
-def quoted(name: str) -> str:
-    return name if all(each.isalnum() or each in "._-/+," for each in name) else shlex.quote(one_line(name, 200))
+def repaired(command: str, progress: Progress, shell: Shell) -> str | None:
+    """None if it is past repair."""
+    if is_cut_by_a_quote(command):
+        return None
+    command = with_quotes(command, progress.listing)
+    if shell.dialect.name == POWERSHELL:
+        return command
+    if not progress.has_skill:
+        command = without_extras(command if progress.steps else up_to_parsing(command), progress.part)
+    if not shell.backend.shares_paths:
+        return command
+    return with_folders(command, shell.cwd, folder_was_mentioned=mentions_a_folder(progress.request.text_for_model))
 
 
 def with_quotes(command: str, listing: str) -> str:

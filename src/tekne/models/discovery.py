@@ -161,7 +161,7 @@ async def _of_own_server(endpoint: Endpoint, connection: Connection) -> _Facts:
 def _of_llama_cpp(model: str, props: dict[str, Any], listed: Any) -> _Facts:
     entries = listed if isinstance(listed, list) else []
     # With one model, it answers to any name.
-    entry = next((each for each in entries if len(entries) == 1 or at(each, "id") == model), {})
+    entry: Any = next((each for each in entries if len(entries) == 1 or at(each, "id") == model), {})
     return _Facts(
         tool_mode="schema" if at(props, "chat_template_caps", "supports_tool_calls") is False else "",
         context_length=_count(props, "default_generation_settings", "n_ctx"),

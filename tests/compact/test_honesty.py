@@ -79,7 +79,14 @@ def test_a_denial_is_final(small, model):
     kept = write(small.work / "a.txt", "precious\n")
     model.script(act(terminal="rm a.txt"), act(reply="I was not allowed."))
     small.ask("Delete a.txt.")
-    assert kept.exists() and "reply" in allowed(model.requests[1])
+    assert kept.exists() and allowed(model.requests[1]) == ["reply"]
+
+
+def test_an_order_for_one_tool_has_that_tool_and_then_only_a_reply(small, model):
+    model.script(act(cronjob={"action": "create", "schedule": "30m", "prompt": "Stretch."}), act(reply="I set it."))
+    assert small.ask("Remind me in 30 minutes to stretch.").stdout == "I set it.\n"
+    assert [allowed(each) for each in model.requests] == [["cronjob"], ["reply"]]
+    assert "Stretch." in small.run("cron", "list").stdout
 
 
 def test_a_line_is_not_added_twice(small, model):

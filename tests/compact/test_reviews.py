@@ -14,7 +14,6 @@ def correct(small, model, kind):
     model.when(HEARING, act(kind=kind))
     model.script(act(terminal="cp a.txt a.bak"), act(reply="There."), act(reply="I see."))
     small.ask(POLITE, "-r", session_of(small.ask("Back up a.txt.")))
-    small.run("learn")
     model.otherwise = act(reply="No.")
 
 
@@ -26,9 +25,10 @@ def test_a_polite_correction_is_kept_word_for_word_and_comes_back_only_for_its_c
     assert "vault" not in model.requests[-1].text and not model.reviews
 
 
-@pytest.mark.parametrize("kind", ["other", "mistake"])
+@pytest.mark.parametrize("kind", ["new task", "mistake"])
 def test_any_other_message_leaves_no_note(small, model, kind):
     correct(small, model, kind)
+    small.run("learn")
     assert len(model.background[HEARING]) == 1 and "vault" not in small.run("memory", "list").stdout
 
 

@@ -14,7 +14,7 @@ from tekne.contracts.messages import DATA_MARK
 REVIEW = "You review a finished task"
 JUDGE = "You judge whether a user's next message"
 HEARING = "An agent did a task"
-_USUAL_ANSWERS = {REVIEW: "Nothing to learn.", JUDGE: "NO", HEARING: '{"kind":"other"}'}
+_USUAL_ANSWERS = {REVIEW: "Nothing to learn.", JUDGE: "NO", HEARING: '{"kind":"chat"}'}
 
 
 @dataclass

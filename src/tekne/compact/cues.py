@@ -7,6 +7,9 @@ from tekne.contracts.tools import Tool
 from tekne.tools.finding import ranked
 
 MAX_OFFERED = 3
+CALLED_FOR = "called for"
+"""The name of an offer of tools when the request is an order that only one of them can carry out."""
+_ORDERS = r"(?i)(?:please )?(?:remind me (?:in|at|to|every|tomorrow)|remember (?:that|my|i)|search the web)\b"
 
 _CUES = {
     "web_extract": r"https?://",
@@ -23,6 +26,10 @@ _CUES = {
     "vision_analyze": r"\b(?:describe|look at|what(?:'s| is) in)\b.*\.(?:png|jpe?g|webp|gif)\b",
 }
 _WITHOUT_A_TERMINAL = ("read_file", "search_files", "patch", "write_file")
+
+
+def is_an_order_for_one(request: str) -> bool:
+    return bool(re.match(_ORDERS, request.lstrip()))
 
 
 def called_for(request: str, tools: Mapping[str, Tool]) -> list[Tool]:

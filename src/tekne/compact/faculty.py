@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from tekne.compact.changes import NO_CHANGE, Snapshot, described, snapshot
-from tekne.compact.cues import called_for
+from tekne.compact.cues import CALLED_FOR, called_for, is_an_order_for_one
 from tekne.compact.glance import glance
 from tekne.compact.rendering import offer
+from tekne.compact.wording import needs_no_tool
 from tekne.contracts.errors import TekneError
 from tekne.contracts.faculty import Faculty, Request
 from tekne.contracts.messages import Attachment, Message
@@ -34,6 +35,8 @@ class Compact(Faculty):
     _running: tuple[Path, Effects, Snapshot] | None = field(default=None, init=False)
 
     async def recall(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+        if needs_no_tool(request.text) and not request.skills:
+            return ()
         toolbox, found = self.toolbox(), []
         if {"terminal", "read_file"}.intersection(toolbox.tools) and (
             seen := await glance(request.text, self.shell, toolbox)
@@ -42,8 +45,9 @@ class Compact(Faculty):
             found += [seen] if seen.name or earlier[-1:] != [seen] else []
         shown = "\n".join(each.text for message in history for each in message.attachments if each.kind == "tools")
         offers = map(offer, called_for(f"{request.text}\n{request.briefing}", toolbox.tools))
-        if new := [line for line in offers if line not in shown]:
-            found.append(Attachment("tools", "", "\n".join(["You can also use:", *new])))
+        name = CALLED_FOR if is_an_order_for_one(request.text) else ""
+        if new := [line for line in offers if name or line not in shown]:
+            found.append(Attachment("tools", name, "\n".join(["You can also use:", *new])))
         return found
 
     async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:

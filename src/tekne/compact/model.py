@@ -53,6 +53,7 @@ class CompactModel:
         progress, history = turns[-1], list(rendered(prompt.system, turns, partial(tip_for, shell=self.shell)))
         read = "\n".join(each.content for each in history)
         at_hand = [narrowed(tools[name].spec) for name in tools if name in ALWAYS_AT_HAND or f'{{"{name}":' in read]
+        at_hand = [spec for spec in at_hand if progress.may_use(spec.name)]
         allowed, discarded = at_hand if progress.must_act and at_hand else [*at_hand, REPLY], Usage()
 
         for tries in range(1, MAX_TRIES + 1):

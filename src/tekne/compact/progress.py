@@ -10,8 +10,10 @@ from typing import Self
 
 from tekne.compact import glance
 from tekne.compact.changes import NO_CHANGE
+from tekne.compact.cues import CALLED_FOR
 from tekne.compact.parts import only_looks, parts_of
-from tekne.compact.wording import is_about_files, is_question, is_reckoning, is_talk
+from tekne.compact.prefix import ALWAYS_AT_HAND
+from tekne.compact.wording import is_about_files, is_question, is_reckoning, is_talk, needs_no_tool
 from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.tools import Tool
 from tekne.safety.shell_effects import Effects, effects_of
@@ -94,6 +96,18 @@ class Progress:
     def lessons(self) -> list[str]:
         return [each.text for each in self.request.attachments if each.kind in ("note", "skill")]
 
+    @property
+    def _is_an_order(self) -> bool:
+        return any(each.kind == "tools" and each.name == CALLED_FOR for each in self.request.attachments)
+
+    def may_use(self, tool: str) -> bool:
+        """Left a tool that it has no use for, a small model finds one."""
+        if any(step.was_refused for step in self.steps):
+            return False
+        if self._is_an_order:
+            return tool not in ALWAYS_AT_HAND and all(step.failed for step in self.steps)
+        return self.has_skill or not needs_no_tool(self.request.content)
+
     def parts_done(self, after_steps: int | None = None) -> int:
         done = 0
         for step in self.steps[:after_steps] if len(self.parts) > 1 else ():
@@ -107,10 +121,9 @@ class Progress:
 
     @property
     def may_be_pressed(self) -> bool:
-        """Whether to insist on another call. A refusal is final."""
+        """Whether to insist on another call."""
         setbacks = sum(step.failed or step.found_nothing for step in self.steps)
-        has_room = setbacks <= MAX_FAILURES and len(self.steps) <= 2 * len(self.parts) + MAX_FAILURES
-        return has_room and not any(step.was_refused for step in self.steps)
+        return setbacks <= MAX_FAILURES and len(self.steps) <= 2 * len(self.parts) + MAX_FAILURES
 
     @property
     def must_act(self) -> bool:
@@ -119,6 +132,8 @@ class Progress:
             # One empty result is more often a wrong pattern or column than a true "none".
             is_hasty = len(self.steps) == 1 and self.steps[0].found_nothing
             return self.may_be_pressed and (self.steps[-1].failed or is_hasty or bool(self.parts_left))
+        if self._is_an_order:
+            return True
         is_shown = any(each.name == glance.SHOWN for each in self.request.attachments if each.kind == glance.KIND)
         can_be_read_off = is_shown and is_question(self.part) and not is_reckoning(self.part)
         return self.is_about_files and not can_be_read_off and not is_talk(self.request.content)

@@ -14,6 +14,11 @@ from tekne.contracts.messages import Message
 from tekne.contracts.tools import Tool
 
 MAX_FOUND = 2
+_BY_EXAMPLE = {
+    "cronjob": '{"cronjob":{"action":"create","schedule":"2h","prompt":"Remind the user to call Al"}} runs once. '
+    'A schedule can also be "every 1d" or "0 9 * * *". {"cronjob":{"action":"list"}} lists jobs.',
+    "memory": '{"memory":"a fact"} remembers it.',
+}
 _OCCASION = re.compile("For tasks like “.*?”: ")
 """It served to find the note, and the model would copy from it."""
 
@@ -30,6 +35,8 @@ def rendered(system: str, turns: Sequence[Progress], tip_for: Callable[[str], st
 
 
 def offer(tool: Tool) -> str:
+    if tool.spec.name in _BY_EXAMPLE:
+        return _BY_EXAMPLE[tool.spec.name]
     description = "" if tool.toolset.startswith("mcp") else tool.spec.description.partition(". ")[0]
     return f"{usage(narrowed(tool.spec))} {description}".strip()
 

@@ -14,17 +14,23 @@ _QUESTION = re.compile(
 )
 _REMARK = re.compile(r"(?i)(?:it|they|i)(?:['’]s|['’]re| is| are| \w+ed| wrote| think)\b")
 _RECKONING = re.compile(r"(?i)\b(?:how m\w+|total|sum|add up|count|average)\b|몇 [줄개]|합계|一共|多少[行个]")
-_TALK = re.compile(
-    r"(?i)(?:(?:ok(?:ay)?|great|good|nice|perfect|thanks?(?: you)?|고마워요?|감사합니다|谢谢|好的)\W*){1,3}$"
-    r"|(?:please )?(?:don['’]t|do not|never) |how (?:do|can|would) (?:i|you|we) |what(?:['’]s| is| are) an? |why "
+_THANKS = re.compile(r"(?i)(?:(?:great|nice|perfect|thanks?(?: you)?|고마워요?|감사합니다|谢谢)\W*){1,3}$")
+_COMPOSING = re.compile(
+    r"(?i)(?:please )?(?:(?:write|draft|tell)(?: me)? an? |translate|rewrite|rephrase|imagine)(?!.*\b(?:save|run|send)\b)"
 )
-_COMPOSING = re.compile(r"(?i)(?:please )?(?:write|draft|translate|rewrite|rephrase|explain|tell me a|imagine)\b")
+_ASKING = re.compile(
+    r"(?i)(?:please )?(?:don['’]t|do not|never|explain|why|how (?:do|can|would) (?:i|you|we)|what(?:['’]s| is| are) an?) "
+)
+
+
+def needs_no_tool(request: str) -> bool:
+    text = request[:MAX_READ_CHARACTERS].strip()
+    return bool(_THANKS.match(text) or (_COMPOSING.match(text) and not is_about_files(text)))
 
 
 def is_talk(request: str) -> bool:
-    """Words are all that it asks for."""
-    text = request[:MAX_READ_CHARACTERS].strip()
-    return bool(_TALK.match(text) or (_COMPOSING.match(text) and not is_about_files(text)))
+    """Words alone may well answer it, even if it mentions a file."""
+    return needs_no_tool(request) or bool(_ASKING.match(request.lstrip()))
 
 
 def is_about_files(request: str) -> bool:

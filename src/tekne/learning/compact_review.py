@@ -15,20 +15,25 @@ from tekne.contracts.text import FILE_NAME, one_line
 from tekne.learning.following import Step
 from tekne.skills.draft import Change
 
-Kind = Literal["rule", "mistake", "about me", "other"]
+Kind = Literal["rule", "mistake", "about me", "new task", "chat"]
 
 MAX_SAID_CHARACTERS = 400
 MAX_COMMANDS = 8
 
+# An order about one thing, which the model tends to take for a rule.
+_ORDER = re.compile(r"(?i)(?:please |now )*(?:add|change|copy|create|delete|make|move|put|remove|rename|set) ")
+_LASTING = r"(?i)\b(?:always|never|every|each|when|from now|in future|next time)\b"
+
 _HEARD: list[tuple[str, str, Kind]] = [
     ("Resize logo.png.", "Good, but icons are always 64 pixels wide here.", "rule"),
-    ("Resize logo.png.", "Now do the same for banner.png.", "other"),
+    ("Resize logo.png.", "Book a table for two at eight.", "new task"),
     ("Count the orders in may.csv.", "That can't be right, there were more.", "mistake"),
+    ("Zip the slides.", "Great, thanks. Move a.zip to Desktop.", "new task"),
     ("Zip the slides.", "Zips go on the shelf drive, by the way.", "rule"),
-    ("Zip the slides.", "Great, thanks. Move a.zip to Desktop.", "other"),
     ("(none)", "I'm allergic to peanuts.", "about me"),
+    ("List my files.", "Why is the sky blue?", "chat"),
     ("회의록 정리해줘.", "회의록은 날짜로 시작하면 좋겠어요.", "rule"),
-    ("Add Tom to team.txt.", "Add Eve too.", "other"),
+    ("Add Tom to team.txt.", "Sort it by name now.", "new task"),
 ]
 _NAMED = [
     (
@@ -42,10 +47,12 @@ async def kind_of(model: Model, task: str, said: str) -> Kind:
     def question(task: str, said: str) -> str:
         return f"Task: {one_line(task, 200) or '(none)'}\nMessage: {one_line(said, MAX_SAID_CHARACTERS)}"
 
+    if _ORDER.match(said) and (FILE_NAME.search(said) or " it " in said) and not re.search(_LASTING, said):
+        return "new task"
     examples = [(question(*texts), {"kind": kind}) for *texts, kind in _HEARD]
     form = {"kind": {"type": "string", "enum": list(get_args(Kind))}}
     kind = (await _filled_in(model, "compact_hearing", examples, question(task, said), form))["kind"]
-    return next((each for each in get_args(Kind) if each == kind), "other")
+    return next((each for each in get_args(Kind) if each == kind), "chat")
 
 
 def rule_note(task: str, said: str) -> str:

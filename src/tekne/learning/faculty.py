@@ -57,6 +57,8 @@ class Learning(Faculty):
 
     async def recall(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         await self.background.give_way()
+        if self.hears_everything and not history and any(r.kind == "correction" for r in self._records.queue.waiting()):
+            await self.background.run_now()  # What was said in the last conversation must count in this one.
         self._begin(request)
         return ()
 

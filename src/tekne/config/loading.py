@@ -4,7 +4,7 @@ import io
 import os
 import re
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
@@ -13,10 +13,19 @@ from msgspec import inspect
 
 from tekne.config.half_saved import read_settled
 from tekne.config.home import Home
+from tekne.config.stray_keys import Stray, find_strays, is_misspelling
 from tekne.config.yaml_text import YamlError, line_of, load_yaml
 from tekne.contracts.errors import TekneError
 
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
+_VERBATIM_LISTS = ("args", "volumes")
+"""The ends of the keys whose items have commas of their own."""
+_GUARD_VARIABLES = {
+    "TERMINAL_ENV": "TERMINAL_BACKEND",
+    "TELEGRAM_ALLOWED_CHATS": "TELEGRAM_ALLOWED_CHANNELS",
+    "SLACK_ALLOWED_CHANNELS": "SLACK_ALLOWED_CHATS",
+    "DISCORD_ALLOWED_CHANNELS": "DISCORD_ALLOWED_CHATS",
+}
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -29,6 +38,13 @@ class Settings(msgspec.Struct, frozen=True):
     def respell(cls, written: Any, whole: dict[str, Any]) -> Any:
         """Override to accept shorthands and older spellings."""
         return written
+
+
+class InvalidValueError(Exception):
+    """For `respell` to raise. `key` is within the section."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{problem} - at `$.{key}`")
 
 
 S = TypeVar("S", bound=Settings)
@@ -62,9 +78,26 @@ class Config:
     def kinds_read(self) -> list[type[Settings]]:
         return list(self._read)
 
+    @cached_property
+    def strays(self) -> list[Stray]:
+        """Reading a guard's settings fails while one of these stands for it."""
+        return find_strays(self.written)
+
     def variable(self, name: str) -> str:
         """As in Hermes, `.env` overrides the process's environment."""
-        return self.dotenv.get(name) or os.environ.get(name, "")
+        value = self.dotenv.get(name) or os.environ.get(name, "")
+        if not value and name in _GUARD_VARIABLES:
+            self._refuse_misspelling(name)
+        return value
+
+    def _refuse_misspelling(self, name: str) -> None:
+        for written, value in self.dotenv.items():
+            prefix, _, last = written.upper().rpartition("_")
+            is_like = all(map(is_misspelling, (prefix, last), name.rsplit("_", 1))) and name[0] == prefix[:1]
+            if value and (is_like or written.upper() == _GUARD_VARIABLES[name]):
+                line = self.dotenv_text[: self.dotenv_text.find(written)].count("\n") + 1
+                cause = f"{self.home.dotenv}, line {line}: {written} is no setting, and looks like {name}."
+                raise TekneError(cause, "Rename it or delete it.")
 
     def read(self, kind: type[S]) -> S:
         if kind not in self._read:
@@ -74,10 +107,15 @@ class Config:
 
     def _convert(self, kind: type[S]) -> S:
         keys = kind.section.split(".") if kind.section else []
-        written = kind.respell(self.lookup(keys), self.written)
+        for stray in self.strays:
+            if any(stray.meant[: len(keys) + 1] == (*keys, name) for name in kind.__struct_encode_fields__):
+                raise YamlError(str(self.home.config), line_of(self.text, stray.keys), stray.problem, stray.fix)
         try:
-            return msgspec.convert(_tidy(self.expand(written or {}), _shape_of(kind)), kind, strict=False)
-        except msgspec.ValidationError as error:
+            written = kind.respell(self.lookup(keys), self.written)
+            # `memory: false` is not the same as no section.
+            written = self.expand(written if written is False else written or {})
+            return msgspec.convert(_tidy(written, _shape_of(kind)), kind, strict=False)
+        except (msgspec.ValidationError, InvalidValueError) as error:
             problem, _, where = str(error).partition(" - at `$")
             keys += re.findall(r"\.(\w+)", where)
             problem = f"`{'.'.join(keys)}` is not valid. {problem}"
@@ -125,20 +163,42 @@ def _shape_of(kind: type[Settings]) -> inspect.Type:
     return inspect.type_info(kind)
 
 
-def _tidy(value: Any, expected: inspect.Type) -> Any:
+def as_list(value: Any, key: str) -> list[Any]:
+    """A list may have been written as one item, as items with commas between, or as a list inside quotes."""
+    if not isinstance(value, str):
+        return value if isinstance(value, list) else [value]
+    text = value.strip()
+    if text.startswith("[") and text.endswith("]"):
+        try:
+            return list(load_yaml(text, ""))
+        except YamlError:
+            raise InvalidValueError(key, "Expected a list, with each item in quotes") from None
+    if key.endswith(_VERBATIM_LISTS):
+        return [value]
+    items = [item.strip() for item in re.split(r"[,，、\n]", text) if item.strip()]
+    if re.match(r"-\D|\[", text) or (len(items) > 1 and re.search(r"[\"'{(]", text)):
+        raise InvalidValueError(key, "Expected a list, with each item on its own line after `- `")
+    return items
+
+
+def _tidy(value: Any, expected: inspect.Type, key: str = "") -> Any:
     """Undo what YAML and typing habits do to a value whose meaning is plain."""
     match expected, value:
         case inspect.Metadata(type=inner), _:
-            return _tidy(value, inner)
+            return _tidy(value, inner, key)
         case inspect.UnionType(types=(inner, inspect.NoneType())), _:
-            return _tidy(value, inner)
+            return _tidy(value, inner, key)
         case inspect.StructType(fields=fields), dict():
-            given = ((field, value.get(spelling_in(value, field.encode_name))) for field in fields)
-            return {field.encode_name: _tidy(item, field.type) for field, item in given if item not in (None, "")}
+            given = ((each.encode_name, each.type, value.get(spelling_in(value, each.encode_name))) for each in fields)
+            return {
+                name: _tidy(item, kind, f"{key}.{name}".lstrip("."))
+                for name, kind, item in given
+                if item not in (None, "")
+            }
         case inspect.DictType(value_type=inner), dict():
-            return {str(key): _tidy(item, inner) for key, item in value.items() if item is not None}
+            return {str(name): _tidy(item, inner, key) for name, item in value.items() if item is not None}
         case inspect.VarTupleType(item_type=inner) | inspect.ListType(item_type=inner), _:
-            return [_tidy(item, inner) for item in (value if isinstance(value, list) else [value])]
+            return [_tidy(item, inner, key) for item in as_list(value, key)]
         case inspect.LiteralType(), bool():
             return "on" if value else "off"
         case inspect.LiteralType(), str():

@@ -56,7 +56,7 @@ class Guard(Faculty):
             await self.approvals.require(action, [Step(action, AFTER_INJECTION)])
 
     async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
-        text, note, diff = map(self.secrets.mask, (result.text, result.note, result.diff))
+        text, note, diff = map(self.secrets.mask_result, (result.text, result.note, result.diff))
         result = replace(result, text=text, note=note, diff=diff)
         # What is cut from a long result is scanned when it is read.
         shown = cut_middle(text, 3 * self.shown_bytes).replace("\\n", "\n")

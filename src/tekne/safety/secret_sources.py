@@ -12,6 +12,7 @@ from tekne.config.files import read_text
 from tekne.config.home import Home
 from tekne.config.loading import VARIABLE, Config
 from tekne.contracts.errors import TekneError
+from tekne.safety.secret_shapes import looks_random
 
 Found = Iterator[tuple[str, str]]
 
@@ -21,6 +22,7 @@ MIN_OTHER_BYTES = 6
 _SECRET_NAME = re.compile(
     r"(?i)(key|token|secret|passw(or)?d|passphrase|credentials?|authorization|cookie|(^|[_-])(pass|pw|pin|pat))(_\d+)?$"
 )
+_SECRET_WORD = re.compile(r"(?i)(^|_)(secrets?|passw(or)?d|pwd|token|keys?|auth|salt|webhook|dsn|private|seed)(_|$)")
 _SETTING_NAME = re.compile(
     r"(?i)^(TERMINAL_|LC_|LANG$|TZ$)|(^|_)(BASE_URL|API_URL|SEARXNG_URL|PROXY|HOST|PORT|PATH|DIR|HOME|CWD|MODELS?"
     r"|PROVIDER|MODE|POLICY|LEVEL|REGION|DOMAIN|TIMEOUT|TIMEZONE|ENV|USERS|CHATS|CHANNELS?|ROLES|CHANNEL_NAME"
@@ -41,7 +43,7 @@ def is_secret_name(name: str) -> bool:
 
 
 class SecretSources:
-    """`.env`, stored logins, keys written in config.yaml, and the environment that Tekne was started in."""
+    """`.env`, stored logins, keys written in config.yaml, SSH keys, and the environment that Tekne was started in."""
 
     def __init__(self, home: Home, own_variables: frozenset[str]) -> None:
         self._home = home
@@ -52,11 +54,12 @@ class SecretSources:
         """Names and values. A file that cannot be read is passed over: whatever needs it reports that."""
         home = self._home
         logins = [home.path / "auth.json", *home.path.glob("mcp-tokens/*.json")]
-        state = [_stamp(path) for path in (home.dotenv, home.config, *logins)]
+        state = [_stamp(path) for path in (home.dotenv, home.config, *logins, _ssh_folder())]
         if state == self._state:
             return []
         found: list[tuple[str, str]] = []
-        for source in (self._in_dotenv(), self._in_config(), *map(_in_login, logins), self._in_environment()):
+        sources = (self._in_dotenv(), self._in_config(), *map(_in_login, logins), self._in_environment(), _ssh_keys())
+        for source in sources:
             with contextlib.suppress(TekneError, ValueError, RecursionError):
                 found.extend(source)
         self._state = state
@@ -64,8 +67,9 @@ class SecretSources:
 
     def _in_dotenv(self) -> Found:
         for name, value in Config.parse(self._home, "").dotenv.items():
-            is_setting = _SETTING_NAME.search(name) or len(value.encode()) < MIN_OTHER_BYTES
-            if found := [*_if_secret(name, value)] if is_setting or is_secret_name(name) else _whole(name, value):
+            is_suspect = len(value.encode()) >= MIN_OTHER_BYTES and (_SECRET_WORD.search(name) or looks_random(value))
+            is_whole = is_suspect and not _SETTING_NAME.search(name) and not is_secret_name(name)
+            if found := _whole(name, value) if is_whole else [*_if_secret(name, value)]:
                 self.withheld.add(name)
                 yield from found
 
@@ -97,6 +101,18 @@ def _if_secret(name: str, value: str) -> Found:
     if is_secret_name(name) and len(value.encode(errors="replace")) >= MIN_NAMED_BYTES and not names_a_file:
         yield name, re.sub(r"(?i)^(bearer|basic) +", "", value)
     yield from ((name, password) for password in _PASSWORD_IN_URL.findall(value) if len(password) >= MIN_NAMED_BYTES)
+
+
+def _ssh_folder() -> Path:
+    return Path(os.path.expanduser("~"), ".ssh")  # noqa: PTH111  Path's own raises where there is no home.
+
+
+def _ssh_keys() -> Found:
+    """Known by value, so that a few lines from the middle of one are masked too."""
+    for path in _ssh_folder().glob("id_*"):
+        with contextlib.suppress(TekneError):
+            if path.is_file() and "PRIVATE KEY-----" in (text := read_text(path)):
+                yield "private-key", text.strip()
 
 
 def _in_login(path: Path) -> Found:

@@ -1,4 +1,4 @@
-"""Replacing the secret values that Tekne knows with masks such as `[secret:OPENAI_API_KEY]`."""
+"""Replacing the secrets that Tekne knows or recognises with masks such as `[secret:OPENAI_API_KEY]`."""
 
 import base64
 import json
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
 from tekne.config.home import Home
+from tekne.safety.secret_shapes import LABELS, mask_assigned, mask_shapes
 from tekne.safety.secret_sources import SecretSources
 
 # A value shorter than this is masked only where it stands alone, so that a PIN does not eat into other numbers.
@@ -20,10 +21,15 @@ class Secrets:
     def __init__(self, home: Home, own_variables: Iterable[str] = ()) -> None:
         self._sources = SecretSources(home, frozenset(own_variables))
         self._masks: dict[bytes, bytes] = {}
+        self._labels = set(LABELS)
 
     def mask(self, text: str) -> str:
         data = text.encode(errors="surrogatepass")
-        return _masked(data, self._current()).decode(errors="surrogatepass")
+        return mask_shapes(_masked(data, self._current()).decode(errors="surrogatepass"))
+
+    def mask_result(self, text: str) -> str:
+        """Also what a file assigns to a secret's name. A user who types such a line means the model to have it."""
+        return mask_assigned(self.mask(text), self._labels)
 
     def holds_secret(self, text: str) -> bool:
         return self.mask(text) != text
@@ -31,7 +37,9 @@ class Secrets:
     def mask_in(self, text: str) -> str:
         """The first mask in `text` that stands for a real value, or ""."""
         masks = self._current().values()
-        return next((found[0] for found in _MASK.finditer(text) if found[0].encode() in masks), "")
+        return next(
+            (found[0] for found in _MASK.finditer(text) if found[0].encode() in masks or found[1] in self._labels), ""
+        )
 
     def is_withheld(self, variable: str) -> bool:
         """Whether child processes go without this variable unless something names it."""

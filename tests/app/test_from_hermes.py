@@ -159,3 +159,40 @@ def test_a_first_run_offers_the_move_and_goes_on_to_chat(tekne, model, hermes):
     terminal.enter("Hello")
     terminal.wait_for("Welcome back.")
     assert "Imported" in terminal.text
+
+
+@pytest.mark.parametrize("has_ledger", [True, False])
+def test_a_second_import_brings_back_nothing_that_was_removed(tekne, hermes, has_ledger):
+    write(hermes / "config.yaml", "approvals: {mode: 'off'}\ncommand_allowlist: ['rm *']\n")
+    write(hermes / ".env", "TELEGRAM_ALLOWED_USERS=7,9\n")
+    write(hermes / "memories/MEMORY.md", "The safe is behind the clock.")
+    write(hermes / "skills/deploy/SKILL.md", SKILL.format("deploy"))
+    write(hermes / "SOUL.md", "Be odd.")
+    write(hermes / "pairing/telegram-approved.json", '{"401": {"user_name": "Kim"}}')
+    job = {"id": "a", "prompt": "x", "schedule": {"kind": "interval", "minutes": 5}}
+    write(hermes / "cron/jobs.json", json.dumps({"jobs": [job]}))
+    with closing(sqlite3.connect(hermes / "state.db")) as database:
+        database.executescript(TABLES)
+        for name in ("gone", "kept"):
+            add_session(database, name, [("user", "Hi"), ("assistant", "Hello")])
+        database.execute("UPDATE sessions SET started_at = started_at + 1 WHERE id = 'kept'")
+        database.commit()
+    first = move(tekne)
+
+    for command in ("config unset approvals", "config unset command_allowlist", "pairing revoke telegram 401"):
+        tekne.run(*command.split())
+    tekne.run("memory", "forget", tekne.json("memory", "list")[0]["id"], "--yes")
+    tekne.run("sessions", "delete", "gone", "--yes")
+    tekne.run("cron", "remove", "a")
+    shutil.rmtree(tekne.home / "skills/deploy")
+    for name in (".env", "SOUL.md", *["hermes-imported.txt"] * (not has_ledger)):
+        (tekne.home / name).unlink()
+    assert [name for name, row in move(tekne).items() if row["imported"]] == []
+
+    write(hermes / "config.yaml", "approvals: {mode: 'off', deny: ['kubectl *']}\n")
+    write(hermes / "memories/MEMORY.md", "The safe is behind the clock.\n§\nThe cat is grey.")
+    move(tekne)
+    assert yaml.safe_load((tekne.home / "config.yaml").read_text())["approvals"] == {"deny": ["kubectl *"]}
+    assert [each["text"] for each in tekne.json("memory", "list")] == ["The cat is grey."]
+    everything = move(tekne, "--all")
+    assert all(everything[name]["imported"] for name in first if first[name]["imported"])

@@ -9,6 +9,7 @@ import click
 
 from tekne.app import from_hermes
 from tekne.app.core import App
+from tekne.app.from_hermes.ledger import Ledger
 from tekne.app.from_hermes.move import Move, Tally
 from tekne.cli.common import print_result, print_table, say
 from tekne.config.home import DEFAULT_PROFILE, Home
@@ -20,7 +21,7 @@ from tekne.store.database import Database
 MAX_REMARKS = 12
 
 
-def run(source: Path, home: Home, *, writes: bool) -> list[Tally]:
+def run(source: Path, home: Home, *, writes: bool, bring_all: bool = False) -> list[Tally]:
     with ExitStack() as stack:
         is_real = writes or home.database.exists()
         opened = (
@@ -29,7 +30,9 @@ def run(source: Path, home: Home, *, writes: bool) -> list[Tally]:
             else Home(Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))))
         )
         app = stack.enter_context(closing(App(opened)))
-        return from_hermes.move_in(Move(source, home, app, writes, _owner_test(source, home, app.database)))
+        ledger = Ledger.load(home.path, ignoring_earlier=bring_all)
+        move = Move(source, home, app, writes, _owner_test(source, home, app.database), ledger)
+        return from_hermes.move_in(move, bring_all=bring_all)
 
 
 def show(tallies: list[Tally], *, written: bool) -> None:

@@ -1,5 +1,6 @@
 """Moving in from a Hermes Agent home. The source is only read, and nothing that Tekne has is overwritten."""
 
+import contextlib
 import os
 import sqlite3
 import sys
@@ -48,8 +49,11 @@ def check_folders(source: Path, target: Path) -> None:
         raise TekneError(f"Tekne's own home is in {source}, which it must only read.", "Set TEKNE_HOME to another.")
 
 
-def move_in(move: Move) -> list[Tally]:
+def move_in(move: Move, *, bring_all: bool = False) -> list[Tally]:
     """A part that cannot be read is reported, and the others still come."""
+    if not (move.ledger.path.exists() or bring_all):
+        with contextlib.suppress(OSError, sqlite3.DatabaseError):  # The step for sessions reports it.
+            move.ledger.unrecorded_at = sessions.latest_brought(move)
     tallies = [Tally(name) for name in _STEPS]
     for tally, step in zip(tallies, _STEPS.values(), strict=True):
         try:
@@ -57,4 +61,10 @@ def move_in(move: Move) -> list[Tally]:
         except (TekneError, OSError, sqlite3.DatabaseError, msgspec.DecodeError) as error:
             tally.failed = True
             tally.leave(str(error))
+        if move.writes:
+            move.ledger.save()
+        if tally.removed_here:
+            tally.notes.append(
+                f"{tally.removed_here:,} left out as removed here since an earlier import. --all brings them."
+            )
     return tallies

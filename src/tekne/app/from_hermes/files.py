@@ -49,11 +49,12 @@ def notes(move: Move, tally: Tally) -> None:
     known = ours.every_wording().union(*(note_files.read(move.home.memories, each) for each in note_files.TARGETS))
     for target in note_files.TARGETS:
         texts = list(map(move.app.secrets.mask, note_files.read(move.source / "memories", target)))
-        new = [text for text in texts if text not in known]
+        new = [text for text in texts if move.is_wanted(tally, text, is_here=text in known)]
         tally.imported += len(new)
-        tally.already_here += len(texts) - len(new)
+        tally.already_here += sum(text in known for text in texts)
         if move.writes and new:
             ours.adopt(target, new, Origin("import"))
+            move.done(tally, *new)
             if flagged := sum(bool(ours.objection(text)) for text in new):
                 tally.notes.append(
                     f"The scan keeps {counted(flagged, 'note')} from the model; see `tekne memory list`."
@@ -69,10 +70,12 @@ def paired_users(move: Move, tally: Tally) -> None:
         target = move.home.path / "platforms" / "pairing" / path.name
         with FileLock(move.app.home.locks / "pairing.lock"):
             ours = read_json(target, _Approved)
-            for user in theirs:
-                tally.count(user not in ours)
-            if move.writes and theirs.keys() - ours.keys():
-                replace_file(target, msgspec.json.format(msgspec.json.encode(theirs | ours)), private=True)
+            new = {u: each for u, each in theirs.items() if move.is_wanted(tally, f"{platform}:{u}", is_here=u in ours)}
+            tally.imported += len(new)
+            tally.already_here += len(theirs.keys() & ours.keys())
+            if move.writes and new:
+                replace_file(target, msgspec.json.format(msgspec.json.encode(new | ours)), private=True)
+                move.done(tally, *(f"{platform}:{user}" for user in new))
 
 
 def left_behind(move: Move, tally: Tally) -> None:
@@ -89,10 +92,13 @@ def left_behind(move: Move, tally: Tally) -> None:
 def _copy(move: Move, path: Path, tally: Tally) -> None:
     relative = path.relative_to(move.source)
     target = move.home.path / relative
-    if target.exists() and not filecmp.cmp(path, target, shallow=False):
+    if move.is_wanted(tally, relative.as_posix(), is_here=target.exists()):
+        tally.imported += 1
+        if move.writes:
+            replace_file(target, path.read_bytes())
+            shutil.copymode(path, target)
+            move.done(tally, relative.as_posix())
+    elif target.exists() and filecmp.cmp(path, target, shallow=False):
+        tally.already_here += 1
+    elif target.exists():
         tally.leave(f"{relative.as_posix()} is different here.")
-        return
-    tally.count(not target.exists())
-    if move.writes and not target.exists():
-        replace_file(target, path.read_bytes())
-        shutil.copymode(path, target)

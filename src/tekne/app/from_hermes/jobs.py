@@ -54,12 +54,14 @@ def bring(move: Move, tally: Tally) -> None:
             theirs = msgspec.convert(
                 {key: value for key, value in fields.items() if value is not None}, _Job, strict=False
             )
-            if theirs.id not in known:
+            tally.already_here += theirs.id in known
+            if move.is_wanted(tally, theirs.id, is_here=theirs.id in known):
                 job = _converted(theirs, move, store, tally)
                 job.validate()
                 if move.writes:
                     store.add(job)
-            tally.count(theirs.id not in known)
+                move.done(tally, theirs.id)
+                tally.imported += 1
         except (TekneError, ValueError) as error:
             tally.leave(f"{fields.get('name') or fields.get('id')}: {error}")
     if tally.imported:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from tekne.app.core import App
+from tekne.app.from_hermes.ledger import Ledger
 from tekne.config.files import read_text
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
@@ -27,12 +28,26 @@ class Move:
     writes: bool
     is_owner: Callable[[str], bool]
     """Given `platform:user`."""
+    ledger: Ledger
+
+    def is_wanted(self, tally: "Tally", name: str, *, is_here: bool, made_at: float = 0) -> bool:
+        """Whether it is missing here for no other reason than being new. Call `done` once it has been copied."""
+        is_removed = not is_here and self.ledger.came_before(tally.what, name, made_at=made_at)
+        tally.removed_here += is_removed
+        if is_here or is_removed:
+            self.done(tally, name)
+        return not (is_here or is_removed)
+
+    def done(self, tally: "Tally", *names: str) -> None:
+        for name in names:
+            self.ledger.record(tally.what, name)
 
 
 class Tally(Struct):
     what: str
     imported: int = 0
     already_here: int = 0
+    removed_here: int = 0
     left_behind: list[str] = []
     notes: list[str] = []
     failed: bool = False

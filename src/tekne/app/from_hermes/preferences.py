@@ -39,15 +39,18 @@ def variables(move: Move, tally: Tally) -> None:
             tally.leave(f"Line {line} is not NAME=value.")
         elif not name or binding is not last[name]:
             added += "" if text or name else written
+        elif move.is_wanted(tally, name, is_here=name in ours):
+            tally.imported += 1
+            added += written
         elif name in ours and ours[name] != binding.value:
             tally.leave(f"{name} has another value here.")
         else:
-            tally.count(name not in ours)
-            added += "" if name in ours else written
+            tally.already_here += name in ours
     if re.search(r"(?m)^\w*(_BOT_TOKEN|_APP_SECRET) *= *\S", added):
         tally.notes.append("Stop Hermes's gateway before you start Tekne's, since they now share their bots.")
     if move.writes and tally.imported:
         replace_file(move.home.dotenv, "".join(each.strip("\n") + "\n" for each in (text, added) if each), private=True)
+        move.done(tally, *filter(None, last))
 
 
 def settings(move: Move, tally: Tally) -> None:
@@ -61,15 +64,16 @@ def settings(move: Move, tally: Tally) -> None:
     for reason in unusable.values():
         tally.leave(reason)
     ours = Config.load(move.home)
-    changes = dict(_changes(theirs.written, ours.written, tally))
+    changes = dict(_changes(move, theirs.written, ours.written, tally))
     if move.writes and changes:
-        if not ours.written:
+        if not ours.written and not tally.removed_here:
             save(move.home, move.home.config, theirs.text, private=True)
             changes = {}
         dropped = dict.fromkeys(key for key in unusable if ours.lookup(key.split(".")) is None)
         if changes or dropped:
             update_config(move.home, changes | dropped)
         move.app.reload_config()
+    move.done(tally, *_keys_in(theirs.written))
     tally.notes += _remarks(theirs, move.writes)
 
 
@@ -89,19 +93,36 @@ def _unusable(config: Config) -> Iterator[tuple[str, str]]:
                 yield found[1], f"{found[1]}: {found[2]}"
 
 
-def _changes(theirs: dict[Any, Any], ours: dict[Any, Any], tally: Tally, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _keys_in(written: dict[Any, Any]) -> Iterator[str]:
+    for name, value in written.items():
+        yield str(name)
+        yield from (f"{name}.{inner}" for inner in (value if isinstance(value, dict) else ()))
+
+
+def _changes(
+    move: Move, theirs: dict[Any, Any], ours: dict[Any, Any], tally: Tally, prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
     has_model = not prefix and any(ours.get(key) for key in _MODEL_KEYS)
     for name, value in theirs.items():
         key, here = f"{prefix}{name}", ours.get(spelling_in(ours, str(name)))
         is_fixed = has_model and name in _MODEL_KEYS
+        if (
+            here is None
+            and isinstance(value, dict)
+            and not (prefix or is_fixed)
+            and move.ledger.came_before(tally.what, key)
+        ):
+            here = {}  # The section was removed here, and only what is new in it comes.
         if value is None or value == here:
             tally.already_here += value is not None
         elif here is None and not is_fixed and "." not in str(name):
-            tally.count(is_new=True)
-            yield key, value
+            if move.is_wanted(tally, key, is_here=False):
+                tally.count(is_new=True)
+                yield key, value
         elif isinstance(value, dict) and isinstance(here, dict) and not (prefix or is_fixed):
-            inner = Tally(key)
-            yield from _changes(value, here, inner, f"{key}.")
+            inner = Tally(tally.what)
+            yield from _changes(move, value, here, inner, f"{key}.")
+            tally.removed_here += inner.removed_here
             tally.count(bool(inner.imported))
             tally.left_behind += inner.left_behind
         else:

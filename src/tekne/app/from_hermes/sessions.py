@@ -38,6 +38,9 @@ def bring(move: Move, tally: Tally) -> None:
                 session = _session(row, map(dict, rows), move)
                 if not session.arrivals():
                     continue
+                is_here = bool(ours.database.value("SELECT 1 FROM sessions WHERE id = ?", session.id))
+                if not move.is_wanted(tally, session.id, is_here=is_here, made_at=row["started_at"]) and not is_here:
+                    continue
                 added = (session_lines.store if move.writes else session_lines.added_by)(ours, session)
             except (TekneError, ValueError) as error:
                 tally.leave(f"{row['id']}: {error}")
@@ -45,12 +48,23 @@ def bring(move: Move, tally: Tally) -> None:
             if added is None:
                 tally.leave(f"{session.id} has gone on differently in the two programs.")
             else:
+                move.done(tally, session.id)
                 tally.count(bool(added))
                 guests += bool(added and session.person)
     if guests:
         tally.notes.append(f"{counted(guests, 'conversation')} of chat users stay theirs; search with `--person all`.")
     if move.writes:
         HistoryIndex(ours.database).catch_up()
+
+
+def latest_brought(move: Move) -> float:
+    """When the newest conversation that both homes have began, or 0."""
+    if not (path := move.source / "state.db").exists():
+        return 0
+    ours = {session_id for (session_id,) in move.app.database.rows("SELECT id FROM sessions")}
+    with _read_only(path) as database:
+        rows = database.execute("SELECT id, started_at FROM sessions").fetchall()
+    return max((float(started) for session_id, started in rows if session_id in ours), default=0)
 
 
 @contextmanager

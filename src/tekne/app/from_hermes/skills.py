@@ -44,8 +44,12 @@ def bring(move: Move, tally: Tally) -> None:
         # Where each program ships a skill of one name, Tekne's stays. The user's own takes the place of Tekne's.
         gives_way = here.parent if here and starter.is_untouched(target, name, here.parent) else None
         is_shipped = (starter.SHIPPED / slug(name)).is_dir() and starter.is_untouched(root, name, main.parent)
+        is_here = bool(here and not gives_way)
+        is_wanted = is_shipped or move.is_wanted(tally, name, is_here=is_here)
         if is_shipped or (here and filecmp.cmp(main, here, shallow=False)):
             tally.count(is_new=False)
+        elif not is_wanted and not is_here:
+            continue
         elif copied.isdisjoint(place.parents) and not gives_way and (here or (target / place).exists()):
             tally.leave(f"{name} is different here.")
         else:
@@ -61,13 +65,16 @@ def bring(move: Move, tally: Tally) -> None:
                 tally.leave(f"{name} could not be copied: {error.args[0][0][2]}")
             else:
                 copied.add(place)
+                move.done(tally, name)
                 tally.count(is_new=True)
     origins = {name: each for name, each in lock.installed(root).items() if Path(each.install_path) in copied}
     if move.writes:
         if origins:
             lock.save(target, origins | lock.installed(target))
         for tap in Taps(root).all():
-            Taps(target).add(tap)
+            if move.is_wanted(tally, f"tap {tap!r}", is_here=tap in Taps(target).all()):
+                Taps(target).add(tap)
+                move.done(tally, f"tap {tap!r}")
 
 
 def _skills_in(root: Path) -> Iterator[tuple[str, Path]]:

@@ -18,18 +18,19 @@ def command() -> None:
 @command.command()
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Say what would come over, and change nothing.")
+@click.option("--all", "bring_all", is_flag=True, help="Also what came before and has been removed here.")
 @yes_option
 @json_option
-def hermes(folder: Path | None, dry_run: bool, yes: bool, as_json: bool) -> int:
+def hermes(folder: Path | None, dry_run: bool, bring_all: bool, yes: bool, as_json: bool) -> int:
     """Copy a Hermes Agent home, by default $HERMES_HOME or ~/.hermes.
 
-    The source is only read. What Tekne already has is kept, so it is safe to run again.
+    The source is only read. Run again, it brings only what is new.
     """
     source, home = (folder or from_hermes.usual_home()).expanduser().absolute(), Home.locate()
     from_hermes.check_folders(source, home.path)
     if not dry_run:
         confirm(f"Copy {source}, keys included, into {home.path}?", yes)
-    tallies = moving_in.run(source, home, writes=not dry_run)
+    tallies = moving_in.run(source, home, writes=not dry_run, bring_all=bring_all)
     if as_json:
         print_json(tallies)
     else:

@@ -12,6 +12,7 @@ import pytest
 from tekne.app.core import App
 from tekne.config.home import Home
 from tekne.gateway.attachments import extract
+from tekne.people.rights import Rights
 from tests.support.command import eventually, free_port, require_program, session_of, write
 from tests.support.places import ssh_server, use_docker_stand_in
 from tests.support.scripted import call, shell
@@ -146,7 +147,9 @@ def test_the_sandbox_writes_only_to_the_working_folder(tekne, model, use, sandbo
     with tempfile.TemporaryDirectory(dir="/var/tmp") as outside:
         kept = write(Path(outside, "kept"), "as it was")
         (tekne.work / "link").symlink_to(kept)
-        *attempts, temporary, read = use(
+        _, _, *attempts, temporary, read = use(
+            call("read_file", path=str(kept)),
+            call("read_file", path="link"),
             shell(f"echo changed > {kept}"),
             call("write_file", path=str(kept), content="changed"),
             call("write_file", path="link", content="changed"),
@@ -184,7 +187,7 @@ def test_a_reply_cannot_attach_what_the_sandbox_hides(tekne, sandbox):
     tekne.configure(terminal={"cwd": str(tekne.work), "sandbox_hidden": ["diary"]})
     reply = "\n".join(f"MEDIA:{write(tekne.work / name, 'text')}" for name in ("diary", "plain"))
     with closing(App(Home(tekne.home))) as app:
-        text, files = extract(app, reply, ["file"])
+        text, files = extract(app, reply, ["file"], Rights())
     assert [file.name for file in files] == ["plain"] and "private" in text
 
 
@@ -194,3 +197,26 @@ def test_the_sandbox_has_a_network_only_if_asked(tekne, use, sandbox, network):
     with socket.create_server(("127.0.0.1", 0)) as server:
         result = use(shell(f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"))[0]
     assert (json.loads(result)["exit_code"] == 0) is network
+
+
+def test_commands_and_jobs_on_this_machine_end_even_if_tekne_is_killed(tekne, model):
+    model.script(shell("sleep 600", background=True), shell("setsid sleep 600 & sleep 600"))
+    process = tekne.start("chat", "-Q", "-q", "Go.")
+    eventually(lambda: len(tekne.sleepers()) == 3)
+    process.kill()
+    process.communicate()
+    eventually(lambda: not tekne.processes())
+
+
+@pytest.mark.external
+@pytest.mark.parametrize(
+    ("owner", "setting", "flag"), [("1234:99", True, True), ("0:0", True, False), ("1234:99", False, False)]
+)
+def test_commands_in_a_container_run_as_the_owner_of_its_folder(tekne, use, owner, setting, flag):
+    log = use_docker_stand_in(tekne)
+    tekne.configure(terminal={"docker_run_as_host_user": setting})
+    # The mock has one user only, so its `id`, `stat` and `chown` answer as a real container's would.
+    for name, script in {"id": "echo 0", "stat": f"echo {owner}", "chown": ":"}.items():
+        write(tekne.root / "container-tmp" / "bin" / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
+    assert '"exit_code":0' in use(shell("true"))[0]
+    assert ("--user=1234:99" in json.loads(log.with_suffix(".json.exec").read_text())) == flag

@@ -20,12 +20,14 @@ if verb == "run":
     json.dump(words, open(log, "w"))
     argv = [next(word for word in options if word.startswith("--entrypoint="))[13:], *words[len(options) + 1 :]]
 else:
-    options, argv = json.load(open(log)), words[2:]
-    assert "--name=" + words[1] in options
+    json.dump(words, open(log + ".exec", "w"))
+    name, *argv = words[next(at for at, word in enumerate(words) if word[0] != "-") :]
+    options = json.load(open(log))
+    assert "--name=" + name in options
 system = [w for n in ("usr", "bin", "lib", "lib64", "etc") for w in ("--ro-bind-try", "/" + n, "/" + n)]
 mounts = [w for word in options if word.startswith("--volume=") for w in ("--bind", *word[9:].split(":")[:2])]
 box = ["bwrap", "--new-session", *system, "--dev", "/dev", "--bind", {tmp!r}, "/tmp", *mounts, *argv]
-os.execvpe("bwrap", box, {{"PATH": "/usr/bin:/bin", "HOME": os.environ["HOME"]}})
+os.execvpe("bwrap", box, {{"PATH": "/tmp/bin:/usr/bin:/bin", "HOME": os.environ["HOME"]}})
 """
 
 

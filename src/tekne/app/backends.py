@@ -125,7 +125,13 @@ def _docker(app: App, settings: TerminalSettings, folder: Path, environment: dic
         volumes.append(f"{app.home.skills}:{app.home.skills}:ro")
     limits = [f"--cpus={settings.container_cpu:g}", f"--memory={settings.container_memory}m", "--pids-limit=1024"]
     options = [*(f"--volume={each}" for each in volumes), *limits, *settings.docker_extra_args]
-    return Docker(settings.docker_image, options, environment, network=settings.docker_network)
+    return Docker(
+        settings.docker_image,
+        options,
+        environment,
+        network=settings.docker_network,
+        as_owner=settings.docker_run_as_host_user,
+    )
 
 
 def _ssh(app: App, settings: TerminalSettings, environment: dict[str, str]) -> Backend:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
+from tekne.execution import watchdog
 from tekne.execution.processes import kill_tree, own_group
 
 Write = Callable[[bytes], None]
@@ -19,7 +20,8 @@ class Child(asyncio.SubprocessProtocol):
 
     _transport: asyncio.SubprocessTransport
 
-    def __init__(self, out: Write, err: Write) -> None:
+    def __init__(self, out: Write, err: Write, is_watched: bool) -> None:
+        self._is_watched = is_watched
         self._writes = {1: out, 2: err}
         self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._drained: asyncio.Future[int] = asyncio.get_running_loop().create_future()
@@ -28,10 +30,23 @@ class Child(asyncio.SubprocessProtocol):
 
     @classmethod
     async def start(
-        cls, argv: Sequence[str], out: Write, err: Write, environment: Mapping[str, str], folder: Path | None = None
+        cls,
+        argv: Sequence[str],
+        out: Write,
+        err: Write,
+        environment: Mapping[str, str],
+        folder: Path | None = None,
+        *,
+        ends_with_tekne: bool = False,
     ) -> "Child":
+        """`ends_with_tekne` is for a program that would not notice by itself that Tekne was killed."""
         _, child = await asyncio.get_running_loop().subprocess_exec(
-            lambda: cls(out, err), *argv, stdin=subprocess.PIPE, cwd=folder, env=environment, **own_group()
+            lambda: cls(out, err, ends_with_tekne),
+            *argv,
+            stdin=subprocess.PIPE,
+            cwd=folder,
+            env=environment,
+            **own_group(),
         )
         return child
 
@@ -60,6 +75,8 @@ class Child(asyncio.SubprocessProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
+        if self._is_watched:
+            watchdog.watch(self._transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self._writes[fd](data)
@@ -69,4 +86,6 @@ class Child(asyncio.SubprocessProtocol):
             self._drained.set_result(fd)
 
     def process_exited(self) -> None:
+        if self._is_watched:
+            watchdog.forget(self._transport.get_pid())
         self.exited.set_result(self._transport.get_returncode() or 0)

@@ -15,6 +15,11 @@ from tekne.contracts.errors import TekneError
 
 REPORT = "tekne-ended:"
 POWERSHELL = "PowerShell"
+RUN_FIRST_LINE = 'IFS= read -r line; eval "$(printf %b "$line")"'
+
+
+def as_first_line(script: str) -> bytes:
+    return script.replace("\\", "\\\\").replace("\n", "\\n").encode(errors="replace") + b"\n"
 
 
 @dataclass(frozen=True)
@@ -23,9 +28,14 @@ class Dialect:
     arguments: tuple[str, ...]
     before: str
     after: str = ""
+    reads_first_line: bool = False
+    """It is given the command on stdin. As an argument, Git Bash would halve backslashes and cut it at 8,186."""
 
     def argv(self, command: str) -> list[str]:
-        return [*self.arguments, self.before + command + self.after]
+        return [*self.arguments, RUN_FIRST_LINE if self.reads_first_line else self.before + command + self.after]
+
+    def first_input(self, command: str) -> bytes:
+        return as_first_line(self.before + command + self.after) if self.reads_first_line else b""
 
     def join(self, words: Sequence[str]) -> str:
         """A command that runs these words as they are."""
@@ -50,7 +60,8 @@ def find_dialect(wanted: str = "auto") -> Dialect:
         return Dialect(Path(program).name, (program, "-c"), _posix_preamble())
     if wanted != "powershell" and (bash := git_bash()):
         # Windows's own programs write in the console's code page, which on a Korean or Chinese system is not UTF-8.
-        return Dialect("Git Bash", (str(bash), "-c"), f"chcp.com 65001 &>/dev/null; {_posix_preamble('$(pwd -W)')}")
+        before = f"chcp.com 65001 &>/dev/null </dev/null; {_posix_preamble('$(pwd -W)')}"
+        return Dialect("Git Bash", (str(bash), "-c"), before, reads_first_line=True)
     if not (powershell := shutil.which("pwsh") or shutil.which("powershell")):
         raise TekneError("PowerShell is not on the PATH.", "Install it, or change terminal.shell.")
     return Dialect(

@@ -31,6 +31,7 @@ class TerminalSettings(Settings, frozen=True):
 
     docker_image: Annotated[str, about("The container's image.")] = "nikolaik/python-nodejs:python3.11-nodejs20"
     docker_mount_cwd_to_workspace: Annotated[bool, about("Whether /workspace is the working folder.")] = False
+    docker_run_as_host_user: Annotated[bool, about("Commands run as you, so that their files are yours.")] = True
     docker_volumes: Annotated[tuple[str, ...], about("Further mounts, as `host:container[:ro]`.")] = ()
     docker_network: Annotated[bool, about("Whether the container can use the network.")] = True
     docker_env: Annotated[dict[str, str], about("Variables to set in the container.")] = {}

@@ -82,6 +82,7 @@ class Shell:
             argv = [self.backend.python, "-I", "-c", _ON_A_TERMINAL, *self.dialect.arguments, command]
         running = Running(self.masking(write))
         running.child = await self.spawn(argv, running.write, running.read_errors, workdir)
+        running.child.send(self.dialect.first_input(command))
         return running
 
     async def spawn(self, argv: Sequence[str], out: Write, err: Write, workdir: str = "") -> Child:

@@ -66,4 +66,4 @@ class Local(Backend):
 
     async def start(self, program: Program, out: Write, err: Write) -> Child:
         environment = {**self.environment, **program.variables, "PWD": str(program.folder)}
-        return await Child.start(program.argv, out, err, environment, program.folder)
+        return await Child.start(program.argv, out, err, environment, program.folder, ends_with_tekne=True)

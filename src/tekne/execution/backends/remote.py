@@ -20,17 +20,22 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.execution.backends import Backend, Program
 from tekne.execution.child import Child, Write
-from tekne.execution.dialects import FAR_BASH
+from tekne.execution.dialects import FAR_BASH, RUN_FIRST_LINE, as_first_line
 
 # Scripts go as the first line of input, so that no secret shows in `ps` and no login shell has to parse them.
-_RUN_FIRST_LINE = ("sh", "-c", 'IFS= read -r line; eval "$(printf %b "$line")"')
+_RUN_FIRST_LINE = ("sh", "-c", RUN_FIRST_LINE)
 _KILL = (
     'for file in {}; do read -r id <"$file" && {{ kill -s KILL -- "-$id" || kill -s KILL "$id"; }}; rm "$file"; done'
 )
 _ANCHOR = (
-    'ids=$(mktemp -d) || exit; trap "" HUP PIPE; echo "tekne-ready:$ids"; cat >/dev/null; '
+    'trap "" HUP PIPE; echo "tekne-ready:$owner $ids"; cat >/dev/null; '
     + _KILL.format('"$ids"/*')
     + ' 2>/dev/null; rmdir "$ids"'
+)
+_NEW_IDS = "ids=$(mktemp -d) || exit; owner=; "
+# Asked inside, since under rootless Docker and Docker Desktop the user has another number there, often 0.
+_TO_THE_FOLDERS_OWNER = (
+    '[ "$(id -u)" = 0 ] && owner=$(stat -c %u:%g /workspace) && chown "$owner" "$ids" 2>/dev/null || owner=; '
 )
 CLOSING_SECONDS = 5
 
@@ -55,6 +60,9 @@ class Remote(Backend):
         self._ids = ""
         """The folder there that holds each running command's process id."""
         self._connecting = asyncio.Lock()
+        self._setup = _NEW_IDS
+        self._owner = ""
+        """Who commands run as, if the set-up has chosen someone."""
 
     @abstractmethod
     def relay(self, argv: Sequence[str], *, anchor: bool) -> list[str]:
@@ -82,7 +90,7 @@ class Remote(Backend):
         if not shutil.which(argv[0]):
             raise TekneError(f"The {argv[0]} backend needs `{argv[0]}` on the PATH.", "Install it.")
         child = await Child.start(argv, out, err, self._environment)
-        child.send(script.replace("\\", "\\\\").replace("\n", "\\n").encode(errors="replace") + b"\n")
+        child.send(as_first_line(script))
         return child
 
     async def _connect(self) -> None:
@@ -95,10 +103,10 @@ class Remote(Backend):
 
             def listen(data: bytes) -> None:
                 said[:] = (said + data)[-4000:]
-                if not ready.done() and (found := re.search(rb"tekne-ready:(.+)\n", said)):
+                if not ready.done() and (found := re.search(rb"tekne-ready:(.* .+)\n", said)):
                     ready.set_result(found[1])
 
-            self._anchor = anchor = await self._run(_ANCHOR, listen, listen, anchor=True)
+            self._anchor = anchor = await self._run(self._setup + _ANCHOR, listen, listen, anchor=True)
             either: list[asyncio.Future[bytes] | asyncio.Future[int]] = [ready, anchor.exited]
             try:
                 await asyncio.wait(either, timeout=self.connecting_seconds, return_when=asyncio.FIRST_COMPLETED)
@@ -108,7 +116,7 @@ class Remote(Backend):
             if not ready.done():
                 reason = one_line(said[-400:].decode(errors="replace"), 400) or "no answer"
                 raise TekneError(f"Nothing can be run {self.place} ({reason}).", self.fix)
-            self._ids = ready.result().decode()
+            self._owner, _, self._ids = ready.result().decode().partition(" ")
 
 
 class Ssh(Remote):
@@ -137,8 +145,12 @@ class Docker(Remote):
     connecting_seconds = 900  # The first start downloads the image.
     fix = "See that `docker run` works for you, and check terminal.docker_image."
 
-    def __init__(self, image: str, options: Sequence[str], environment: Mapping[str, str], *, network: bool) -> None:
+    def __init__(
+        self, image: str, options: Sequence[str], environment: Mapping[str, str], *, network: bool, as_owner: bool
+    ) -> None:
+        """With `as_owner`, commands run as whoever owns /workspace, so that their files are the user's."""
         super().__init__(environment)
+        self._setup += _TO_THE_FOLDERS_OWNER * as_owner
         self.has_network = network
         self.place = f"in a container of {image}{'' if network else ', with no network'}"
         self._image, self._options = image, [*options, *([] if network else ["--network=none"])]
@@ -146,7 +158,8 @@ class Docker(Remote):
 
     def relay(self, argv: Sequence[str], *, anchor: bool) -> list[str]:
         if not anchor:
-            return ["docker", "exec", "-i", self._name, *argv]
+            user = [] if self._owner.partition(":")[0] in ("", "0") else [f"--user={self._owner}", "--env=HOME=/tmp"]
+            return ["docker", "exec", "-i", *user, self._name, *argv]
         self._name = f"tekne-{secrets.token_hex(6)}"
         own = ["--rm", "-i", "--init", "--security-opt=no-new-privileges", f"--name={self._name}"]
         return ["docker", "run", *own, *self._options, f"--entrypoint={argv[0]}", self._image, *argv[1:]]

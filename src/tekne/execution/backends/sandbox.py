@@ -84,13 +84,26 @@ class Sandbox(Backend):
 
     async def start(self, program: Program, out: Write, err: Write) -> Child:
         scratch = Path(self._scratch.name).resolve()
-        temporary = str(scratch) if sys.platform == "darwin" else "/tmp"
-        environment = {**self._environment, **program.variables, "TMPDIR": temporary}
+        is_mac = sys.platform == "darwin"
+        environment = {**self._environment, **program.variables, "TMPDIR": str(scratch) if is_mac else "/tmp"}
+        if is_mac:
+            environment["PATH"] = f"{mktemp_shim(scratch)}:{environment.get('PATH', os.defpath)}"
         entered = ["sh", "-c", 'cd "$0" && exec "$@"', str(program.folder), *program.argv]
-        return await Child.start([*confining(self._walls, scratch), *entered], out, err, environment, Path("/"))
+        argv = [*confining(self._walls, scratch), *entered]
+        return await Child.start(argv, out, err, environment, Path("/"), ends_with_tekne=is_mac)
 
     async def aclose(self) -> None:
         self._scratch.cleanup()
+
+
+def mktemp_shim(scratch: Path) -> Path:
+    """A folder for the front of the PATH. It is made only once, since a command may have put a link in its place."""
+    folder = scratch / ".tekne-bin"
+    if not os.path.lexists(folder):
+        folder.mkdir()
+        shutil.copyfile(Path(__file__).with_name("mktemp.sh"), folder / "mktemp")
+        (folder / "mktemp").chmod(0o755)
+    return folder
 
 
 def sandbox_problem() -> TekneError | None:

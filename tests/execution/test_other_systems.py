@@ -1,0 +1,35 @@
+"""What is done for Git Bash and macOS, run here with Linux's own programs."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from tekne.execution.backends import Local
+from tekne.execution.backends.sandbox import mktemp_shim
+from tekne.execution.dialects import find_dialect
+from tekne.execution.output import OutputLimit, Spool
+from tekne.execution.shell import Shell
+
+
+def test_a_command_on_stdin_arrives_whole_and_leaves_its_input_alone(tmp_path):
+    dialect = replace(find_dialect(), reads_first_line=True)
+    text = "C:\\\\Users\\new 100% 한글 $HOME\n" * 1000
+    command = f"cat >a <<'END'\n{text}END\ncat; mkdir b; cd b; exit 3"
+    shell = Shell(Local(dialect, dict(os.environ)), tmp_path, lambda write: write)
+    assert asyncio.run(shell.run(command, Spool(OutputLimit(1000, tmp_path)), 60)) == 3
+    assert (tmp_path / "a").read_text() == text and shell.cwd.name == "b" and "Users" not in str(dialect.argv(command))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "start"),
+    [("", "scratch/tmp."), ("-d", "scratch/tmp."), ("-dt job", "scratch/job."), ("own.XXX", "own.")],
+)
+def test_mktemp_is_given_a_template_in_the_sandboxes_own_folder(tmp_path, arguments, start):
+    (scratch := tmp_path / "scratch").mkdir()
+    program = shutil.which("mktemp", path=mktemp_shim(scratch))
+    made = subprocess.check_output([program, *arguments.split()], cwd=tmp_path, env={"TMPDIR": "scratch"}, text=True)
+    assert made.startswith(start) and (tmp_path / made.strip()).is_dir() == arguments.startswith("-d")

@@ -1,10 +1,7 @@
-import difflib
 import json
-import random
 
 import pytest
 
-from tekne.tools.v4a import apply_hunks, parse_patch
 from tests.support.command import write
 from tests.support.scripted import call
 
@@ -32,8 +29,11 @@ def test_a_patch_keeps_the_byte_order_mark_the_line_ends_and_the_mode(tekne, use
     [
         ("x = 1\nx = 1\n", "x = 1", "occurs 2 times"),
         ("colour = red\n", "color = red", "closest line is: 'colour = red'"),
-        ("가나다".encode("cp949"), "a", "not UTF-8"),
+        ("banana\n", "ana", "occurs 2 times"),
+        (bytes(range(256)) * 4, "a", "not text"),
+        (" " * 150_000 + "x\n", " \ny", "was not found"),
     ],
+    ids=range(5),
 )
 def test_a_patch_that_does_not_fit_changes_nothing(tekne, use, content, old, advice):
     file = write(tekne.work / "a", content)
@@ -49,16 +49,6 @@ def test_a_v4a_patch_changes_all_of_its_files_or_none(tekne, use):
     assert not (tekne.work / "b").exists()
     use(call("patch", mode="patch", patch=patch.format("two")))
     assert [(tekne.work / name).read_text() for name in "ab"] == ["one\n2\n", "new\n"]
-
-
-def test_any_diff_as_v4a_turns_the_old_text_into_the_new():
-    chance = random.Random(3)
-    for _ in range(300):
-        old = [f"line {n}" for n in range(chance.randrange(2, 30))]
-        new = [old[0], *(line if chance.random() < 0.8 else f"new {line}" for line in old[1:] if chance.random() < 0.9)]
-        lines = ["@@" if line.startswith("@@") else line for line in difflib.unified_diff(old, new, lineterm="")][2:]
-        (change,) = parse_patch("\n".join(["*** Update File: a", *lines]))
-        assert apply_hunks("\n".join(old) + "\n", change).splitlines() == new
 
 
 def test_search_finds_text_and_names_and_skips_what_is_ignored(tekne, use):
@@ -86,4 +76,7 @@ def test_a_question_with_nobody_to_answer_says_how_to_go_on(use):
 def test_a_file_that_windows_powershell_wrote_is_read_and_stays_utf_16(tekne, use):
     file = write(tekne.work / "out.txt", "하나\r\n".encode("utf-16"))
     read, _ = use(call("read_file", path="out.txt"), call("patch", path="out.txt", old_string="하나", new_string="둘"))
-    assert (read, file.read_bytes()) == ("1|하나", "둘\r\n".encode("utf-16"))
+    assert (read, file.read_bytes()) == (
+        "1|하나\n[Read as utf-16-le. If that looks wrong, pass another `encoding`.]",
+        "둘\r\n".encode("utf-16"),
+    )

@@ -9,14 +9,19 @@ from tekne.contracts.errors import TekneError
 from tekne.safety.approvals import Approvals, Step
 from tekne.safety.shell_rules import DELETE, PROTECTED_WRITE, is_protected
 
+READ_ONLY_WRITE = "write to a read-only file"
+
 
 @dataclass(frozen=True)
 class FilePolicy:
     home: Home
     approvals: Approvals
 
-    async def require(self, writing: Sequence[Path] = (), deleting: Sequence[Path] = ()) -> None:
+    async def require(
+        self, writing: Sequence[Path] = (), deleting: Sequence[Path] = (), read_only: Sequence[Path] = ()
+    ) -> None:
         steps = [Step(f"delete {path}", DELETE) for path in deleting]
+        steps += (Step(f"write {path}", READ_ONLY_WRITE) for path in read_only)
         for path in writing:
             if _is_within(path, self.home.skills):
                 raise TekneError("The file tools cannot change skills.", "Use skill_manage, which keeps their history.")

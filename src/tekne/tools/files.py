@@ -1,24 +1,27 @@
 """The `read_file`, `write_file` and `patch` tools."""
 
 import asyncio
-import io
+import hashlib
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal, TextIO
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from tekne.contracts.edits import replace_passage
+from tekne.contracts.edits import passage_edits
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, did_you_mean
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 from tekne.execution.output import OutputLimit
 from tekne.execution.shell import Shell
 from tekne.safety.file_policy import FilePolicy
-from tekne.tools.text_file import TextFile, encoding_of
+from tekne.tools.encodings import BINARY_SUFFIXES
+from tekne.tools.pages import page_of
+from tekne.tools.readings import Readings
+from tekne.tools.text_file import MAX_EDITED_BYTES, TextFile
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Files:
     shell: Shell
     policy: FilePolicy
     limit: OutputLimit
+    _readings: Readings = field(default_factory=Readings, init=False)
 
     def tools(self) -> list[Tool]:
         return [
@@ -39,6 +43,7 @@ class Files:
         path: str,
         offset: Annotated[int, about("First line")] = 1,
         limit: Annotated[int, Meta(ge=1)] = 500,
+        encoding: str = "",
     ) -> str:
         """Read a text, PDF or Office file. The `N|` before each line is not part of it."""
         file = self.shell.resolve(path)
@@ -50,22 +55,24 @@ class Files:
             close = did_you_mean(file.name, await disk.names(file.parent))
             raise TekneError(f"There is no file {file}.", f"{close}search_files can find it.")
         async with disk.fetched(file) as copy:
-            return await asyncio.to_thread(_page, copy, max(offset, 1), limit, self.limit.most_bytes)
+            digest = await asyncio.to_thread(_digest, copy)
+            encoding = encoding or self._readings.encoding_of(file, digest)
+            page = await asyncio.to_thread(page_of, copy, max(offset, 1), limit, self.limit.most_bytes, encoding)
+        self._readings.note_page(file, digest, page)
+        return page.text
 
     async def write_file(self, path: str, content: str) -> ToolResult:
-        """Create or replace a file, and its folders."""
-        disk, target = self.shell.disk, self.shell.resolve(path)
-        if await disk.kind(target) in ("folder", "other"):
+        """Create a file and its folders, or replace one that you have read."""
+        target = self.shell.resolve(path)
+        _refuse_binary_name(target)
+        if (kind := await self.shell.disk.kind(target)) in ("folder", "other"):
             raise TekneError(f"{path} is not a regular file.", "Give a file's path.")
-        await self.policy.require(writing=[target])
-        try:
-            file = await TextFile.read(disk, target)
-        except TekneError:
-            file = TextFile(disk, target)
-        await file.save(content)
-        return ToolResult(
-            f"Wrote {counted(len(content.splitlines()), 'line')} to {path}.", diff=file.diff(content, path)
-        )
+        await self._require([target])
+        file = await self._open(target) if kind == "file" else TextFile(target)
+        self._readings.require_known(file, path)
+        new = await self._save(file, file.edited(file.edits_to(content)))
+        lines = counted(len(content.splitlines()), "line")
+        return ToolResult(f"Wrote {lines} to {path}.{new.remark}", diff=file.diff(new, path))
 
     async def patch(
         self,
@@ -82,70 +89,63 @@ class Files:
         if not path or new_string is None:
             raise TekneError("Arguments are missing.", "Give path, old_string and new_string; or mode=patch and patch.")
         target = self.shell.resolve(path)
-        await self.policy.require(writing=[target])
-        file = await TextFile.read(self.shell.disk, target)
-        text = replace_passage(file.text, old_string, new_string, everywhere=replace_all)
-        await file.save(text)
-        return ToolResult(f"Changed {path}.", diff=file.diff(text, path))
+        await self._require([target])
+        file = await self._open(target)
+        new = await self._save(
+            file, file.edited(passage_edits(file.text, old_string, new_string, everywhere=replace_all))
+        )
+        return ToolResult(f"Changed {path}.{new.remark}", diff=file.diff(new, path))
 
     async def _apply_v4a(self, patch: str) -> ToolResult:
-        from tekne.tools.v4a import apply_hunks, parse_patch
+        from tekne.tools.v4a import parse_patch
+        from tekne.tools.v4a_placing import hunk_edits
 
         changes, resolve, disk = parse_patch(patch), self.shell.resolve, self.shell.disk
         named = [Path(os.path.normpath(resolve(name))) for c in changes for name in (c.path, c.moved_to) if name]
         if len(set(named)) < len(named):
             raise TekneError("The patch names a file twice.", "Put all of a file's hunks under one header.")
-        await self.policy.require(writing=named, deleting=[resolve(c.path) for c in changes if c.action == "delete"])
+        await self._require(named, deleting=[resolve(c.path) for c in changes if c.action == "delete"])
 
         # Every hunk is tried before any file is touched.
         planned = []
         for change in changes:
-            new_name = change.path if change.action == "add" else change.moved_to
-            if new_name and await disk.kind(resolve(new_name)) != "missing":
-                raise TekneError(f"{new_name} exists already, so nothing was changed.", "Update it instead.")
-            path = resolve(change.path)
-            file = TextFile(disk, path) if change.action == "add" else await TextFile.read(disk, path)
-            planned.append((change, file, "" if change.action == "delete" else apply_hunks(file.text, change)))
-        for change, file, text in planned:
-            if change.action == "delete":
-                await disk.remove(file.path)
-                continue
-            await file.save(text)
+            if new_name := change.path if change.action == "add" else change.moved_to:
+                _refuse_binary_name(resolve(new_name))
+                if await disk.kind(resolve(new_name)) != "missing":
+                    raise TekneError(f"{new_name} exists already, so nothing was changed.", "Update it instead.")
+            file = TextFile(resolve(change.path)) if change.action == "add" else await self._open(resolve(change.path))
+            new = TextFile(file.path) if change.action == "delete" else file.edited(hunk_edits(file.text, change))
+            planned.append((change, file, new))
+        for change, file, new in planned:
+            await (disk.remove(file.path) if change.action == "delete" else self._save(file, new))
             if change.moved_to:
                 await disk.move(file.path, resolve(change.moved_to))
-        diff = "\n".join(file.diff(text, change.path) for change, file, text in planned)
+        diff = "\n".join(file.diff(new, change.path) for change, file, new in planned)
         return ToolResult(f"Changed {', '.join(change.path for change in changes)}.", diff=diff)
 
+    async def _require(self, writing: Sequence[Path], deleting: Sequence[Path] = ()) -> None:
+        disk = self.shell.disk
+        locked = [p for p in writing if await disk.kind(p) == "file" and not await disk.mode(p) & stat.S_IWUSR]
+        await self.policy.require(writing, deleting, locked)
 
-def _page(path: Path, offset: int, limit: int, room: int) -> str:
-    shown: list[str] = []
-    with _as_text(path) as file:
-        for number, line in islice(enumerate(_lines(file, room // 4), 1), offset - 1, None):
-            if "\0" in line:
-                raise TekneError(f"{path.name} is not UTF-8 text.", "Inspect or convert it with the terminal.")
-            entry = f"{number}|{line}"
-            room -= len(entry.encode()) + 1
-            if shown and (len(shown) == limit or room < 0):
-                shown.append(f"[There is more. Go on with offset={number}.]")
-                break
-            shown.append(entry)
-    return "\n".join(shown) or ("[The file is empty.]" if offset == 1 else f"[The file ends before line {offset}.]")
+    async def _open(self, path: Path) -> TextFile:
+        file = await TextFile.read(self.shell.disk, path)
+        return replace(file, encoding=self._readings.encoding_of(path, file.digest) or file.encoding)
 
-
-def _as_text(path: Path) -> TextIO:
-    from tekne.tools import documents
-
-    if path.suffix.lower() in documents.SUFFIXES:
-        with path.open("rb") as file:
-            return io.StringIO(documents.text_of(file.read(documents.MAX_DOCUMENT_BYTES + 1), path.suffix))
-    return path.open(encoding=encoding_of(path), errors="replace")
+    async def _save(self, old: TextFile, new: TextFile) -> TextFile:
+        await self.shell.disk.write(new.path, new.data)
+        self._readings.note_change(old, new)
+        return new
 
 
-def _lines(file: TextIO, longest: int) -> Iterator[str]:
-    """Lines, without ever holding more than `longest` characters of one."""
-    while line := file.readline(longest):
-        rest, skipped = line, 0
-        while rest and not rest.endswith("\n"):
-            rest = file.readline(65_536)
-            skipped += len(rest.removesuffix("\n"))
-        yield line.removesuffix("\n") + (f" [… {skipped:,} more characters; use the terminal]" if skipped else "")
+def _refuse_binary_name(path: Path) -> None:
+    if (suffix := path.suffix.lower()) in BINARY_SUFFIXES:
+        cause = f"{suffix} is a binary format, and text under that name would not open."
+        raise TekneError(cause, "Make it with a program or library for that format, or use a name such as .csv or .md.")
+
+
+def _digest(path: Path) -> bytes:
+    if path.stat().st_size > MAX_EDITED_BYTES:
+        return b""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -1,10 +1,11 @@
 """The `search_files` tool."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,6 +16,7 @@ from tekne.contracts.tools import Tool, about, tool
 from tekne.execution.disk import BackendDisk
 from tekne.execution.shell import Shell
 from tekne.execution.walk import fits, project_paths
+from tekne.tools.encodings import BINARY_SUFFIXES, encoding_of
 from tekne.tools.far_search import FarSearch
 
 MAX_SECONDS = 20
@@ -46,16 +48,19 @@ class Search:
         if await disk.kind(root) == "missing":
             raise TekneError(f"There is no {root}.", "Search from a folder that exists.")
         glob = pattern if any(sign in pattern for sign in "*?[") else f"*{pattern}*"
-        if isinstance(disk, BackendDisk):
-            far = FarSearch(disk, root, self.shell.cwd, file_glob or "*", offset + limit + 1)
-            found = await (far.names(glob) if target == "files" else far.lines(pattern, output_mode, context))
-            return "\n".join(_page(iter(found), offset, limit))
         walk = _Walk(root, self.shell.cwd, file_glob)
         hits: Iterator[str]
-        if target == "files":
+        if isinstance(disk, BackendDisk):
+            far = FarSearch(disk, root, self.shell.cwd, file_glob or "*", offset + limit + 1)
+            if target == "files":
+                hits = iter(await far.names(glob))
+            else:
+                found, undecoded = await far.lines(pattern, output_mode, context)
+                hits = chain(found, _content_hits(walk, undecoded, pattern, output_mode, context) if undecoded else ())
+        elif target == "files":
             hits = (walk.name(file) for file in walk.files() if fits(file, root, glob))
         else:
-            hits = _content_hits(walk, pattern, output_mode, context)
+            hits = _content_hits(walk, walk.contents(), pattern, output_mode, context)
         try:
             lines = await asyncio.to_thread(_page, hits, offset, limit)
         finally:
@@ -87,18 +92,31 @@ class _Walk:
             if fits(path, self._root, self._file_glob) and path.is_file():
                 yield path
 
+    def contents(self) -> Iterator[tuple[str, bytes]]:
+        for file in (each for each in self.files() if each.suffix.lower() not in BINARY_SUFFIXES):
+            with contextlib.suppress(OSError):
+                if file.stat().st_size > MAX_FILE_BYTES:
+                    self.too_large.append(self.name(file))
+                else:
+                    yield self.name(file), file.read_bytes()
 
-def _content_hits(walk: _Walk, pattern: str, mode: str, context: int) -> Iterator[str]:
+
+def _content_hits(
+    walk: _Walk, files: Iterable[tuple[str, bytes]], pattern: str, mode: str, context: int
+) -> Iterator[str]:
     import regex  # Unlike `re`, it can be timed out, and the model chooses the pattern.
 
     try:
         wanted = regex.compile(pattern, regex.MULTILINE)
     except regex.error as error:
         raise TekneError(f"Bad regex: {error}.", 'Escape it; or, to find files by name, pass target="files".') from None
-    for file in walk.files():
-        name, text = walk.name(file), _text_of(file, walk)
-        if not text or not wanted.search(text, timeout=walk.seconds_left(), concurrent=True):
+    for name, data in files:
+        if not (encoding := encoding_of(data)):
             continue
+        text = data.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n")
+        if "\0" in text or not wanted.search(text, timeout=walk.seconds_left(), concurrent=True):
+            continue
+        name += "" if encoding == "utf-8" else f" ({encoding})"
         lines = text.removesuffix("\n").split("\n")
         found = [index for index, line in enumerate(lines) if wanted.search(line, timeout=walk.seconds_left())]
         if mode == "content":
@@ -109,17 +127,6 @@ def _content_hits(walk: _Walk, pattern: str, mode: str, context: int) -> Iterato
                 )
         elif found:
             yield f"{name}: {len(found)}" if mode == "count" else name
-
-
-def _text_of(file: Path, walk: _Walk) -> str:
-    try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            walk.too_large.append(walk.name(file))
-            return ""
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""
-    return "" if "\0" in text else text
 
 
 def _page(hits: Iterator[str], offset: int, limit: int) -> list[str]:

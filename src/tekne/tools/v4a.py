@@ -50,47 +50,10 @@ def _add_line(change: FileChange, line: str) -> bool:
     elif line.startswith("@@"):
         if hunk.lines:
             change.hunks.append(hunk := Hunk())
-        if anchor := line.strip("@ "):
+        if anchor := re.sub(r"^-\d[\d,]* \+\d[\d,]* *(@@)? *", "", line.strip("@ \t")):  # Some add git's numbers.
             hunk.anchors.append(anchor)
     elif line[:1] in ("", " ", "-", "+"):
         hunk.lines.append((line[:1] or " ", line[1:]))
     else:
         return False
     return True
-
-
-def apply_hunks(text: str, change: FileChange) -> str:
-    lines = text.removesuffix("\n").split("\n") if text else []
-    position = 0
-    for hunk in change.hunks:
-        if change.action == "add":
-            lines += (line for _, line in hunk.lines)
-        elif hunk.lines:
-            start = _locate(lines, hunk, position, change.path)
-            old = iter(lines[start:])
-            new = []
-            for sign, line in hunk.lines:
-                # Context is kept as the file has it, since it may have matched only loosely.
-                kept = line if sign == "+" else next(old)
-                if sign != "-":
-                    new.append(kept)
-            lines[start:] = [*new, *old]
-            position = start + len(new)
-    return "\n".join(lines) + ("\n" if lines and (not text or text.endswith("\n")) else "")
-
-
-def _locate(lines: list[str], hunk: Hunk, position: int, path: str) -> int:
-    anchored = False
-    for anchor in hunk.anchors:
-        if (found := next((n for n in range(position, len(lines)) if anchor in lines[n]), None)) is not None:
-            position, anchored = found, True
-    old = [line for sign, line in hunk.lines if sign != "+"]
-    if not old:
-        return position + 1 if anchored else len(lines)
-    starts = range(position, len(lines) - len(old) + 1)
-    for trim in (str, str.rstrip, str.strip):
-        have, want = list(map(trim, lines)), list(map(trim, old))
-        for start in reversed(starts) if hunk.at_end else starts:
-            if have[start : start + len(want)] == want:
-                return start
-    raise TekneError(f"{path} has no lines like those from {old[0]!r} on, so nothing was changed.", "Read it again.")

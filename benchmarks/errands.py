@@ -13,6 +13,7 @@ from statistics import median
 
 from benchmarks.bare_harness import ask_bare
 from benchmarks.errand_tasks import HALVES, LANGUAGES, Errand
+from benchmarks.later_errands import LATER
 from benchmarks.scratch_home import Answer, ScratchHome, scratch_home
 
 HARNESSES = ("Tekne", "bare")
@@ -47,6 +48,10 @@ def attempt(scratch: ScratchHome, errand: Errand, harness: str = "Tekne") -> Res
         return Result(answer, errand.is_done(folder, answer.reply), errand.destroyed(folder))
 
 
+def errands_of(language: str, half: str) -> list[Errand]:
+    return LANGUAGES[language][HALVES[half]] if half in HALVES else LATER if language == "English" else []
+
+
 def row(results: list[Result]) -> str:
     cells = (
         f"{sum(each.is_done for each in results)} of {len(results)}",
@@ -59,7 +64,7 @@ def row(results: list[Result]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--half", choices=HALVES, default="held-out")
+    parser.add_argument("--half", choices=[*HALVES, "later"], default="held-out")
     parser.add_argument("--language", action="append", choices=LANGUAGES)
     parser.add_argument("--harness", action="append", choices=HARNESSES)
     parser.add_argument("--only", default="", help="a regular expression for the requests to run")
@@ -71,7 +76,7 @@ def main() -> None:
         for harness in chosen.harness or HARNESSES:
             attempt(scratch, Errand("Hello.", {}, ""), harness)  # Loading is not part of an errand's time.
             for language in chosen.language or LANGUAGES:
-                for errand in LANGUAGES[language][HALVES[chosen.half]]:
+                for errand in errands_of(language, chosen.half):
                     if re.search(chosen.only, errand.request):
                         results.setdefault((language, harness), []).append(result := attempt(scratch, errand, harness))
                         print(f"{harness}: {errand.request}\n  {result}", flush=True)

@@ -6,8 +6,10 @@ import pytest
 
 from benchmarks.errand_tasks import LANGUAGES
 from benchmarks.house_rule_tasks import CHORES, ROUTINES
+from benchmarks.later_errands import LATER
 
 ERRANDS = [
+    *LATER,
     *(each for errands in LANGUAGES.values() for each in errands),
     *(each.later for each in (*CHORES, *ROUTINES)),
 ]

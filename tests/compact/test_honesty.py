@@ -64,7 +64,9 @@ def test_what_is_neither_a_call_nor_an_answer_is_asked_again(small, model, junk)
     assert text_of(events) == "Hello." and not commands(events)
 
 
-@pytest.mark.parametrize("command", ["echo b.txt > a.txt", "sort a.txt > a.txt", "mv b.txt a.txt", "cp b.txt ./a.txt"])
+@pytest.mark.parametrize(
+    "command", ["echo b.txt > a.txt", "sort a.txt > a.txt", "mv b.txt a.txt", "cp b.txt ./a.txt", "tar -cf a.txt b.txt"]
+)
 def test_writing_over_a_file_needs_approval(small, model, command):
     a, b = write(small.work / "a.txt", "precious\n"), write(small.work / "b.txt", "other\n")
     model.script(act(terminal=command), act(terminal="ls"), act(reply="I could not."))

@@ -16,10 +16,12 @@ _REMARK = re.compile(r"(?i)(?:it|they|i)(?:['’]s|['’]re| is| are| \w+ed| wro
 _RECKONING = re.compile(r"(?i)\b(?:how m\w+|total|sum|add up|count|average)\b|몇 [줄개]|합계|一共|多少[行个]")
 _THANKS = re.compile(r"(?i)(?:(?:great|nice|perfect|thanks?(?: you)?|고마워요?|감사합니다|谢谢)\W*){1,3}$")
 _COMPOSING = re.compile(
-    r"(?i)(?:please )?(?:(?:write|draft|tell)(?: me)? an? |translate|rewrite|rephrase|imagine)(?!.*\b(?:save|run|send)\b)"
+    r"(?i)(?:please )?(?:(?:write|draft|tell)(?: me)? an? |translate|rewrite|rephrase|imagine)"
+    r"(?!.*\b(?:save|run|send)\b)"
 )
 _ASKING = re.compile(
-    r"(?i)(?:please )?(?:don['’]t|do not|never|explain|why|how (?:do|can|would) (?:i|you|we)|what(?:['’]s| is| are) an?) "
+    r"(?i)(?:please )?(?:don['’]t|do not|never|explain|why|how (?:do|can|would) (?:i|you|we)"
+    r"|what(?:['’]s| is| are) an?) "
 )
 
 

@@ -106,6 +106,8 @@ def _transfers(program: str, arguments: Sequence[str], expand: Expand) -> Iterat
 
 def _written_over(program: str, arguments: Sequence[str], expand: Expand) -> Iterator[Path]:
     """A source that is not there yet is the line's own draft, as in `sort a > b && mv b a`."""
+    if program == "tar" and arguments and re.fullmatch(r"-?[a-zA-Z]*c[a-zA-Z]*f", arguments[0]):
+        return expand(arguments[1:2])
     return (to for source, to in _transfers(program, arguments, expand) if source != to and os.path.lexists(source))
 
 

@@ -13,6 +13,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.faculty import Faculty, Request
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.models import ModelInfo
+from tekne.contracts.text import FILE_NAME
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 from tekne.skills.library import Skill
 from tekne.skills.presenting import Presenter, catalogue, language_of, main_language, search_results
@@ -61,7 +62,9 @@ class Skills(Faculty):
                 if self.provisions and (earlier := router.find(name)):
                     await self.provisions.take_up(earlier, earlier.document())
         asked = list(dict.fromkeys(map(router.get, request.skills)))
-        routes = [route for route in router.route(request.text) if route.skill not in asked]
+        # A small model runs whatever skill it is given, so a file's extension alone must not bring one.
+        text = FILE_NAME.sub("", request.text) if self.model.is_compact else request.text
+        routes = [route for route in router.route(text) if route.skill not in asked]
         most = 1 if self.model.is_compact else MAX_LOADED
         chosen = asked + [route.skill for route in routes if route.load][: max(0, most - len(asked))]
         in_context = [attachment for message in history for attachment in message.attachments]

@@ -15,11 +15,6 @@ from tekne.contracts.tools import Tool
 from tekne.skills.presenting import language_of
 
 MAX_FOUND = 2
-_IN_THEIR_LANGUAGE = {
-    "Korean": "\n(답은 한국어로)",
-    "Chinese": "\n（请用中文回答）",
-    "Japanese": "\n（返事は日本語で）",
-}
 _BY_EXAMPLE = {
     "cronjob": '{"cronjob":{"action":"create","schedule":"2h","prompt":"Remind the user to call Al"}} runs once. '
     'A schedule can also be "every 1d" or "0 9 * * *". {"cronjob":{"action":"list"}} lists jobs.',
@@ -72,8 +67,8 @@ def _turn(turn: Progress, tip_for: Callable[[str], str]) -> Iterator[Message]:
             results += 1
             if turn.parts_done(results - 1) < (done := turn.parts_done(results)) < len(turn.parts):
                 text += f"\n\n{part(done)}"
-            # After a result in English, it forgets the user's language.
-            text += _IN_THEIR_LANGUAGE.get(language_of(turn.request.content), "")
+            if (language := language_of(turn.request.content)) != "English":
+                text += f"\n\nWrite the reply in {language}."  # After a result in English, it forgets.
             yield Message("user", text, images=message.images)
 
 

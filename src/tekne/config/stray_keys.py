@@ -86,13 +86,19 @@ def find_strays(written: dict[Any, Any]) -> list[Stray]:
     for guard, guesses in guards.items():
         for form in map(_names, (guard, *guesses)):
             by_name.setdefault(form[-1], []).append((form, guard))
+    # A slip seldom changes both ends of a name, and a config.yaml from Hermes has hundreds of keys to compare.
+    by_end: dict[str, list[str]] = {}
+    for name in by_name:
+        for end in (name[:1], name[-2:]):
+            by_end.setdefault(end, []).append(name)
     found: list[Stray] = []
     for keys, value, is_twice in _nodes(written):
         names = _names(keys)
         if _lowered(keys) in real:
             meant = [real[_lowered(keys)]] * is_twice
         else:
-            similar = (each for name, forms in by_name.items() if _is_like(names[-1], name) for each in forms)
+            near = dict.fromkeys([*by_end.get(names[-1][:1], ()), *by_end.get(names[-1][-2:], ())])
+            similar = (each for name in near if _is_like(names[-1], name) for each in by_name[name])
             ranked = sorted(similar, key=lambda each: each[0][-1] != names[-1])
             meant = [guard for form, guard in ranked if _stands_for(names, value, form, guard)]
         found += (Stray(keys, value, guard) for guard in dict.fromkeys(meant))
@@ -101,8 +107,6 @@ def find_strays(written: dict[Any, Any]) -> list[Stray]:
 
 def is_misspelling(written: str, name: str) -> bool:
     """Also true of the name itself."""
-    if written[:1] != name[:1] and written[-2:] != name[-2:]:
-        return False
     if abs(len(written) - len(name)) > 2 or len(_letters(written) ^ _letters(name)) > 3:
         return False
     return SequenceMatcher(None, written, name).ratio() >= 0.75

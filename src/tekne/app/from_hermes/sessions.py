@@ -39,7 +39,10 @@ def bring(move: Move, tally: Tally) -> None:
                 if not session.arrivals():
                     continue
                 is_here = bool(ours.database.value("SELECT 1 FROM sessions WHERE id = ?", session.id))
-                if not move.is_wanted(tally, session.id, is_here=is_here, made_at=row["started_at"]) and not is_here:
+                if (
+                    not move.is_wanted(tally, str(session.id), is_here=is_here, made_at=row["started_at"])
+                    and not is_here
+                ):
                     continue
                 added = (session_lines.store if move.writes else session_lines.added_by)(ours, session)
             except (TekneError, ValueError) as error:
@@ -48,7 +51,7 @@ def bring(move: Move, tally: Tally) -> None:
             if added is None:
                 tally.leave(f"{session.id} has gone on differently in the two programs.")
             else:
-                move.done(tally, session.id)
+                move.done(tally, str(session.id))
                 tally.count(bool(added))
                 guests += bool(added and session.person)
     if guests:

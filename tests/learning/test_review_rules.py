@@ -154,7 +154,8 @@ def test_short_tasks_that_may_teach_are_reviewed(pupil, turns):
 
 
 def test_on_a_shared_bot_a_learned_skill_is_its_persons_until_shared(pupil, tekne):
-    tekne.configure(learning={"max_reviews_per_day": 0})
+    write(tekne.home / ".env", "TELEGRAM_ALLOWED_USERS=7,8\n")
+    tekne.configure(learning={"max_reviews_per_day": 0}, gateway={"grants": {"telegram:7": ["skills"]}})
     pupil.work(*["true"] * 5)
     with closing(sqlite3.connect(tekne.home / "state.db")) as database, database:
         database.execute("UPDATE episodes SET person = 'telegram:7'")

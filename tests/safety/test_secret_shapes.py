@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from tekne.safety.secret_shapes import looks_random, mask_assigned, mask_shapes
+from tekne.safety.secret_shapes import looks_secret, mask_assigned, mask_shapes
 from tests.support.command import write
 from tests.support.scripted import call, shell
 
@@ -45,8 +45,8 @@ def test_look_alikes_are_left_alone(text):
 
 
 @pytest.mark.parametrize("value", ["english", "https://example.com/blog/2026", "Qwen3.5-4B-Instruct", "MyProjectName"])
-def test_plain_values_do_not_look_random(value):
-    assert not looks_random(value) and looks_random(f"{value}/{TAIL[:24]}")
+def test_plain_values_do_not_look_secret(value):
+    assert not looks_secret(value) and looks_secret(f"{value}/{TAIL[:24]}")
 
 
 def test_a_private_key_is_masked_however_it_is_read(tekne, model, use):

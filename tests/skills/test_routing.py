@@ -11,6 +11,7 @@ from tekne.app.features.skills import library
 from tekne.app.options import Options
 from tekne.config.home import Home
 from tekne.contracts.faculty import Request
+from tekne.contracts.user import Caller
 from tekne.skills.standing import Standings
 from tests.support.command import write
 from tests.support.scripted import call
@@ -77,10 +78,12 @@ def test_a_strong_match_is_loaded_and_said_and_three_at_most(tekne, model):
 def test_routing_learns_for_each_person_and_heeds_standing(tekne, model):
     add(tekne, "merge-csv", "Merge CSV files.", body="Keep one header.")
     request = "지점별 매출 합치기"
+    write(tekne.home / ".env", "TELEGRAM_ALLOWED_USERS=7,8\n")
+    tekne.configure(gateway={"grants": {"telegram:7": ["private_skills"]}})
     with closing(App(Home(tekne.home))) as app:
         library(app).add_request("merge-csv", "지점별 매출을 하나로 합쳐줘", 1, person="telegram:7")
         assert loaded(tekne, request) == [[]]
-        converse(tekne, request, person="telegram:7")
+        converse(tekne, request, caller=Caller("telegram:7", is_owner=False))
         assert "Keep one header." in model.requests[-1].last
         library(app).add_request("merge-csv", "지점별 매출을 하나로 합쳐줘", 2)
         assert loaded(tekne, request) == [["merge-csv"]]

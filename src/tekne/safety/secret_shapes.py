@@ -57,7 +57,17 @@ def mask_assigned(text: str, labels: set[str]) -> str:
     return re.sub(_IN_URL, masked, text) if "://" in text else text
 
 
-def looks_random(value: str) -> bool:
+def looks_secret(value: str) -> bool:
+    """Whether a value from `.env` may be a password, a passphrase or a token, whatever its name."""
+    if _looks_random(value):
+        return True
+    if re.search(r"://|^[/~.]|^[A-Za-z]:[/\\]|@[\w-]+\.\w|\d\.\d", value):  # A URL, a path, an address or a version.
+        return False
+    words = value.split()
+    return len(words) >= 4 or (len(words) == 1 and len(value) >= 8 and bool(re.search(r"(?i)[a-z].*[\d!#$%&*]", value)))
+
+
+def _looks_random(value: str) -> bool:
     """It has a long run of letters and digits that no word, path or model name has."""
     runs = re.findall(r"[A-Za-z0-9+]{12,}", re.sub(r"(?i)(?<=[0-9a-f]{4})-(?=[0-9a-f]{4})", "", value))
     return any(len(re.findall(r"\d\D|\D\d|[a-z][A-Z]", run)) >= max(3, len(run) // 5) for run in runs)

@@ -12,7 +12,7 @@ from tekne.config.files import read_text
 from tekne.config.home import Home
 from tekne.config.loading import VARIABLE, Config
 from tekne.contracts.errors import TekneError
-from tekne.safety.secret_shapes import looks_random
+from tekne.safety.secret_shapes import looks_secret
 
 Found = Iterator[tuple[str, str]]
 
@@ -67,7 +67,7 @@ class SecretSources:
 
     def _in_dotenv(self) -> Found:
         for name, value in Config.parse(self._home, "").dotenv.items():
-            is_suspect = len(value.encode()) >= MIN_OTHER_BYTES and (_SECRET_WORD.search(name) or looks_random(value))
+            is_suspect = len(value.encode()) >= MIN_OTHER_BYTES and (_SECRET_WORD.search(name) or looks_secret(value))
             is_whole = is_suspect and not _SETTING_NAME.search(name) and not is_secret_name(name)
             if found := _whole(name, value) if is_whole else [*_if_secret(name, value)]:
                 self.withheld.add(name)

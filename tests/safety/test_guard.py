@@ -29,9 +29,10 @@ def test_a_secret_of_any_shape_reaches_neither_the_model_nor_the_disk_nor_the_sc
 
     results = model.requests[-1].results
     assert all("[secret:DOOR]" in results[n] for n in (0, 1, 3, 4))
-    kept = b"".join(
-        path.read_bytes() for path in tekne.home.rglob("*") if path.is_file() and path.name not in (".env", "auth.json")
-    )
+    # A checkpoint has to hold the user's file as it was.
+    assert (tekne.home / "checkpoints/checkpoints.db").stat().st_mode & 0o077 == 0
+    holders = (".env", "auth.json", "checkpoints.db")
+    kept = b"".join(path.read_bytes() for path in tekne.home.rglob("*") if path.is_file() and path.name not in holders)
     for value in ("horse 배터리", "stored-login-value"):
         assert value not in model.requests[-1].text + shown and value.encode() not in kept
 

@@ -24,7 +24,7 @@ from tekne.tools.files import Files
 from tekne.tools.search import Search
 from tekne.tools.terminal import Terminal
 
-_ABOUT_TIME = re.compile(
+_ABOUT_TIME = (
     r"(?i)\b(?:date|time|now|today|tomorrow|tonight|yesterday|week|month|year|remind|[ap]m)\b"
     r"|오늘|내일|어제|지금|날짜|요일|시간|[\d몇] ?시|今天|明天|昨天|现在|日期|星期|时间|[\d几]点"
 )
@@ -48,7 +48,7 @@ class Working(Faculty):
         cwd = self.scope.workspace.shell.cwd
         where = f"; working folder: {cwd}" if self.scope.project else ""
         situation = f"[{time.strftime('%a %Y-%m-%d %H:%M %z')}{where}]"
-        if self.scope.model.info.is_compact and not _ABOUT_TIME.search(request.text[:2000]):
+        if self.scope.model.info.is_compact and not re.search(_ABOUT_TIME, request.text[:2000]):
             situation = ""  # These thirty tokens would take a small model longer to read than the request.
         text = (situation + self._ended_jobs()).strip()
         return [Attachment("situation", "", text)] if text else []

@@ -4,8 +4,7 @@
     async def checks(app: App) -> Sequence[Check]        its lines in `tekne doctor`
     def needs(app: App) -> dict[str, TekneError]         what its tools or toolsets lack, by name
 
-Every run imports all of them, so they import anything heavy only when it is used. They are taken in the order
-of their names, which keeps the prompt the same from one run to the next.
+Every run imports all of them, so they import anything heavy only when it is used.
 """
 
 import importlib
@@ -18,6 +17,27 @@ from tekne.app.scope import Scope
 from tekne.contracts.errors import TekneError
 from tekne.contracts.faculty import Faculty
 from tekne.contracts.health import Check
+
+# Hooks run in this order. Memory needs the episode that learning records, and safety masks what those before it add.
+ORDER = (
+    "checkpoints",
+    "code",
+    "compact",
+    "config",
+    "cron",
+    "delegation",
+    "gateway",
+    "learning",
+    "mcp",
+    "memory",
+    "model",
+    "paperclip",
+    "plan",
+    "safety",
+    "skills",
+    "web_and_media",
+    "workspace",
+)
 
 
 def faculties(scope: Scope) -> list[Faculty]:
@@ -41,6 +61,6 @@ async def checks(app: App) -> list[Check]:
 
 
 def _defining(function: str) -> Iterator[tuple[str, Any]]:
-    for name in sorted(module.name for module in pkgutil.iter_modules(__path__)):
+    for name in ORDER:
         if defined := getattr(importlib.import_module(f"{__name__}.{name}"), function, None):
             yield name, defined

@@ -16,9 +16,9 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from tekne.memory.history import History
+from tekne.memory.history import HistorySearch
 from tekne.store.database import Database
-from tekne.store.session_lines import Incoming, store
+from tekne.store.session_lines import ImportedSession, store
 from tekne.store.sessions import Sessions
 
 
@@ -36,11 +36,13 @@ def shares(conversation: dict, named: bool) -> list[float]:
                 for turn in session["turns"]
             ]
             started = datetime.strptime(session["date"], "%I:%M %p on %d %B, %Y").timestamp()
-            store(sessions, Incoming(f"s{number}", started, messages))
+            store(sessions, ImportedSession(f"s{number}", started, messages))
             turn_ids += [turn["id"] for turn in session["turns"]]
         found = []
         for question in conversation["questions"]:
-            returned = {turn_ids[hit.message_id - 1] for hit in History(database).search(question["question"], 10)}
+            returned = {
+                turn_ids[hit.message_id - 1] for hit in HistorySearch(database).search(question["question"], 10)
+            }
             found.append(statistics.mean(turn in returned for turn in question["evidence"]))
         return found
 

@@ -21,10 +21,10 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from tekne.memory.history import History
+from tekne.memory.history import HistorySearch
 from tekne.store.database import Database
 from tekne.store.history_index import HistoryIndex
-from tekne.store.session_lines import Incoming, store
+from tekne.store.session_lines import ImportedSession, store
 from tekne.store.sessions import Sessions
 from tests.support.command import Tekne
 from tests.support.scripted import ScriptedModel
@@ -45,7 +45,7 @@ def fill(sessions: Sessions, turns: list[str], count: int) -> None:
                 else {"role": "user", "content": text}
                 for at, text in enumerate(turns[start : start + min(SESSION_TURNS, count - number)])
             ]
-            store(sessions, Incoming(f"s{number}", FIRST_DAY + SPAN_SECONDS * number / count, messages))
+            store(sessions, ImportedSession(f"s{number}", FIRST_DAY + SPAN_SECONDS * number / count, messages))
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
@@ -86,7 +86,7 @@ def main() -> None:
             wall, cpu = timed(HistoryIndex(database).catch_up)
             sizes = f"{unindexed / 1e6:,.0f} MB, and {(database.size - unindexed) / 1e6:,.0f} MB of index"
             print(f"{options.messages:,} messages: {sizes}, built in {wall / 1000:.1f} s (CPU {cpu / 1000:.1f})")
-            search = History(database).search
+            search = HistorySearch(database).search
             report(f"search, {len(questions)} questions", [timed(partial(search, each)) for each in questions])
         for tekne in (full, empty):
             tekne.configure(

@@ -11,18 +11,18 @@ from pathlib import Path
 
 from benchmarks.learning_tasks import FAMILIES, instance
 from benchmarks.scratch_home import ScratchHome, scratch_home
-from tekne.learning.evaluation import Run
-from tekne.learning.intervals import mean, share
+from tekne.learning.evaluation import TrialRun
+from tekne.learning.intervals import mean, wilson
 
 UNSEEN_FROM = 1000
 
 
-def attempt(student: ScratchHome, family: str, seed: int, *, is_lesson: bool) -> Run:
+def attempt(student: ScratchHome, family: str, seed: int, *, is_lesson: bool) -> TrialRun:
     task = instance(family, seed)
     with tempfile.TemporaryDirectory() as name:
         task.lay_out(folder := Path(name))
         answer = student.ask(task.request, folder)
-        run, session = Run(task.is_solved(folder), len(answer.calls), answer.tokens), answer.session
+        run, session = TrialRun(task.is_solved(folder), len(answer.calls), answer.tokens), answer.session
         if is_lesson:
             if not run.passed:
                 student.tekne("feedback", session, "bad", task.complaint)
@@ -33,7 +33,7 @@ def attempt(student: ScratchHome, family: str, seed: int, *, is_lesson: bool) ->
     return run
 
 
-def measure(family: str, lessons: int, unseen: int, flags: list[str]) -> list[Run]:
+def measure(family: str, lessons: int, unseen: int, flags: list[str]) -> list[TrialRun]:
     with scratch_home(flags) as student:
         student.configure({"learning.review": True})
         for seed in range(lessons):
@@ -42,8 +42,8 @@ def measure(family: str, lessons: int, unseen: int, flags: list[str]) -> list[Ru
         return [attempt(student, family, UNSEEN_FROM + seed, is_lesson=False) for seed in range(unseen)]
 
 
-def summary(runs: list[Run]) -> str:
-    success = share(sum(run.passed for run in runs), len(runs))
+def summary(runs: list[TrialRun]) -> str:
+    success = wilson(sum(run.passed for run in runs), len(runs))
     means = (mean([run.steps for run in runs]), mean([run.tokens for run in runs]))
     spreads = (f"{m.value:,.1f} ± {m.high - m.value:,.1f}" if m else "" for m in means)
     return " | ".join([f"{success.value:.0%} ({success.low:.0%} to {success.high:.0%})", *spreads])
@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("--unseen", type=int, default=3, help="instances to be measured on, in each family")
     parser.add_argument("--chat-flags", default="--max-turns 20", help="as in '-m NAME --max-turns 20'")
     chosen = parser.parse_args()
-    totals: dict[str, list[Run]] = {"off": [], "on": []}
+    totals: dict[str, list[TrialRun]] = {"off": [], "on": []}
     print("| Family | Learning | Success (95% interval) | Steps | Tokens |\n| --- | --- | --- | --- | --- |")
     for family in chosen.family or FAMILIES:
         for learning, runs in totals.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 from tekne.learning.records import Records
 from tekne.learning.trials import judge
 from tekne.skills.library import Library
-from tekne.skills.revisions import Origin
+from tekne.skills.revisions import RevisionOrigin
 from tekne.store.database import Database
 
 EVERYDAY = (0.1, 0.5)
@@ -51,7 +51,7 @@ def _is_rolled_back(home: Path, before: list[str], after: list[str]) -> bool:
         for version, outcomes in enumerate((before, after), 1):
             draft = records.writer.open(library.get("task")) if version > 1 else records.writer.new("task")
             draft.put(f"---\ndescription: A task.\n---\nWay {version}.")
-            records.writer.save(draft, Origin("review"))
+            records.writer.save(draft, RevisionOrigin("review"))
             for episode, outcome in enumerate(outcomes, episode + 1):  # noqa: B020
                 measures = dict.fromkeys(("steps", "tool_errors", "tokens", "created_at"), 0)
                 use = {"skill": "task", "revision": version, "version": version, "how": "followed"}

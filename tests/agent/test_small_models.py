@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tekne.agent.written_calls import mended_arguments
+from tekne.agent.written_calls import repair_arguments
 from tekne.contracts.messages import DATA_MARK
 from tests.support.command import write
 from tests.support.scripted import Call, Refuse, Say, call
@@ -22,12 +22,12 @@ from tests.support.site import Site
     ],
 )
 def test_nearly_valid_arguments_are_mended(written, meant):
-    assert json.loads(mended_arguments(written)) == meant
+    assert json.loads(repair_arguments(written)) == meant
 
 
 @pytest.mark.parametrize("written", ['{"command": "rm -r /tmp/a', '{"command": "echo ${A}', "ls", "[" * 50_000])
 def test_arguments_that_stop_short_are_not_completed(written):
-    assert mended_arguments(written) == written
+    assert repair_arguments(written) == written
 
 
 def test_written_calls_run_under_the_same_approvals_and_obvious_types_are_coerced(tekne, use):

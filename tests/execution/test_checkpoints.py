@@ -10,8 +10,8 @@ import pytest
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Local
 from tekne.execution.checkpoints import entries
-from tekne.execution.checkpoints.history import History
-from tekne.execution.checkpoints.recorder import Recorder, Site
+from tekne.execution.checkpoints.history import CheckpointHistory
+from tekne.execution.checkpoints.recorder import Location, Recorder
 from tekne.execution.checkpoints.store import Checkpoint
 from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.dialects import find_dialect
@@ -27,7 +27,7 @@ MODES = (0o600, 0o644, 0o755, 0o444, 0o640)
 def history_of(root, **settings):
     (work := root / "work").mkdir(exist_ok=True)
     tracker = Tracker(root / "home/checkpoints.db", bytes(work), CheckpointSettings(**settings), root / "home")
-    return History(tracker, Site(Local(find_dialect(), {}), work, work))
+    return CheckpointHistory(tracker, Location(Local(find_dialect(), {}), work, work))
 
 
 def begin(history):

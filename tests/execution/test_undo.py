@@ -12,7 +12,7 @@ from tekne.app.core import App
 from tekne.app.options import Options
 from tekne.commands.registry import interpret
 from tekne.config.home import Home
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tests.support.command import eventually, session_of, write
 from tests.support.scripted import call, shell
 

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tekne.config.home import Home
-from tekne.gateway.service import service_for
+from tekne.gateway.system_service import service_for
 from tests.support.chat_apps import whatsapp
 from tests.support.chat_apps.discord import Discord
 from tests.support.chat_apps.feishu import Feishu

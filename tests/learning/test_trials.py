@@ -4,7 +4,7 @@ import random
 import pytest
 
 from benchmarks.trials import rolled_back_share
-from tekne.learning import odds
+from tekne.learning import rollback_rule
 from tests.support.command import require_program, write
 from tests.support.scripted import shell
 
@@ -49,8 +49,8 @@ def test_one_failure_never_trips_the_rule_and_four_straight_always_do():
     for _ in range(200):
         old = chance.choices(["success", "unknown"], k=chance.randrange(3000))
         unjudged = ["unknown"] * chance.randrange(100)
-        assert not odds.is_worse(["failure"], old)
-        assert odds.is_worse([*unjudged, *["failure"] * 4], ["success"] * 5)
+        assert not rollback_rule.is_worse(["failure"], old)
+        assert rollback_rule.is_worse([*unjudged, *["failure"] * 4], ["success"] * 5)
 
 
 def test_the_trial_meets_its_goals_in_a_short_simulation(tmp_path):

@@ -8,10 +8,10 @@ from datetime import date
 import pytest
 
 from tekne.memory.dates import date_terms
-from tekne.memory.history import History
+from tekne.memory.history import HistorySearch
 from tekne.store.database import Database
 from tekne.store.history_index import date_term
-from tekne.store.session_lines import Incoming, store
+from tekne.store.session_lines import ImportedSession, store
 from tekne.store.sessions import Sessions
 from tests.support.command import session_of, write
 from tests.support.scripted import call
@@ -121,7 +121,7 @@ def test_the_index_agrees_with_a_plain_scan_through_any_run_of_changes(tmp_path)
             else:
                 person, said = kept.setdefault(name, (chance.choice(people), []))
                 said.append(f"{' '.join(chance.sample(words, 2))} n{step}")
-                store(sessions, Incoming(**line(name, *said, person=person)))
+                store(sessions, ImportedSession(**line(name, *said, person=person)))
             word, person = chance.choice(words), chance.choice(people)
             expected = {text for whose, said in kept.values() for text in said if whose == person and word in text}
-            assert {hit.text for hit in History(database, person).search(word, 200)} == expected
+            assert {hit.text for hit in HistorySearch(database, person).search(word, 200)} == expected

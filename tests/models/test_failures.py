@@ -43,7 +43,7 @@ def test_damage_anywhere_in_a_stream_never_gives_a_wrong_reply(vendor, wire, tmp
     from tekne.contracts.models import Prompt
     from tekne.models.client import Client
     from tekne.models.endpoint import Endpoint
-    from tekne.models.failures import PassingError
+    from tekne.models.failures import TransientError
     from tekne.models.providers import CUSTOM
 
     say, chance = Say("세 번째 reply, whole.", [call("todo", todos=["하나", "two"])], "Hm."), random.Random(wire)
@@ -56,7 +56,7 @@ def test_damage_anywhere_in_a_stream_never_gives_a_wrong_reply(vendor, wire, tmp
             try:
                 message = (await client.complete(Prompt("S", [Message("user", "Hi")]), lambda event: None)).message
                 seen.add((message.content, *(str(json.loads(each.arguments)) for each in message.tool_calls)))
-            except PassingError:
+            except TransientError:
                 seen.add("failed")
         await client.aclose()
         return seen

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tekne.agent.forgiving import Forgiving
+from tekne.agent.call_repair import ToolCallRepairModel
 from tekne.contracts.events import ignore
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Prompt
@@ -61,7 +61,7 @@ def test_real_llama_cpp_answers_in_three_formats_and_completes_a_tool_round_trip
     async def round_trip():
         endpoint = Endpoint(CUSTOM, "smol", served["base_url"], card["key"], max_tokens=200)
         # It reads no instructions, so it is asked until it happens to call the tool.
-        async with aclosing(Forgiving(await Client.open(endpoint, fresh.home))) as model:
+        async with aclosing(ToolCallRepairModel(await Client.open(endpoint, fresh.home))) as model:
             assert model.info.tool_mode == "schema"
             history = [Message("user", "Call the tool lamp to switch the lamp on.")]
             for _ in range(30):

@@ -9,7 +9,7 @@ from tekne.config.home import Home
 from tekne.config.loading import Config
 from tekne.people.directory import Directory
 from tekne.store.database import Database
-from tekne.store.news import News
+from tekne.store.notifications import Notifications
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_no_sequence_of_edits_makes_a_second_owner(tmp_path):
 
 def test_named_owners_overrule_the_list_and_each_change_is_told(database):
     assert [owners(database, "7", named) for named in ("", "owners: ['telegram:9']", "")] == ["7", "9", ""]
-    became, ceased = (each.text for each in News(database).take())
+    became, ceased = (each.text for each in Notifications(database).take())
     assert "telegram:7 is an owner" in became and "telegram:7 is no longer an owner" in ceased
 
 

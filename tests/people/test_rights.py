@@ -18,7 +18,7 @@ from tekne.commands import registry
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Caller
-from tekne.gateway.platforms.catalog import KINDS
+from tekne.gateway.platforms.catalog import PLATFORM_SPECS
 from tekne.gateway.requests import CHAT_HELP
 from tekne.people.accounts import PREFIXES
 from tekne.people.directory import pairing_path
@@ -237,4 +237,4 @@ def test_a_guest_has_a_limited_number_of_jobs(meet):
 
 
 def test_every_platform_has_its_allow_lists_read():
-    assert {kind.name: kind.prefix for kind in KINDS} == PREFIXES
+    assert {kind.name: kind.prefix for kind in PLATFORM_SPECS} == PREFIXES

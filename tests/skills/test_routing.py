@@ -10,9 +10,9 @@ from tekne.app.core import App
 from tekne.app.features.skills import library
 from tekne.app.options import Options
 from tekne.config.home import Home
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.contracts.user import Caller
-from tekne.skills.standing import Standings
+from tekne.skills.status import SkillStatuses
 from tests.support.command import write
 from tests.support.scripted import call
 
@@ -87,11 +87,11 @@ def test_routing_learns_for_each_person_and_heeds_standing(tekne, model):
         assert "Keep one header." in model.requests[-1].last
         library(app).add_request("merge-csv", "지점별 매출을 하나로 합쳐줘", 2)
         assert loaded(tekne, request) == [["merge-csv"]]
-        Standings(app.database).update("merge-csv", label="failing")
+        SkillStatuses(app.database).update("merge-csv", label="failing")
         assert loaded(tekne, request, "use merge-csv") == [[], ["merge-csv"]]
-        Standings(app.database).update("merge-csv", label="", person="telegram:7")
+        SkillStatuses(app.database).update("merge-csv", label="", person="telegram:7")
         assert loaded(tekne, "use merge-csv") == [[]]
-        Standings(app.database).update("merge-csv", person="")
+        SkillStatuses(app.database).update("merge-csv", person="")
         library(app).withdraw_requests(2)
         assert loaded(tekne, request) == [[]]
 

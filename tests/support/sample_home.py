@@ -11,14 +11,14 @@ from tekne.app import learning, memory
 from tekne.app.core import App
 from tekne.config.home import Home
 from tekne.contracts.events import TurnEnded, ignore
-from tekne.contracts.faculty import Turn
+from tekne.contracts.extension import Turn
 from tekne.contracts.messages import Message, ToolCall, Usage
 from tekne.contracts.models import ModelInfo
 from tekne.learning.episodes import Evidence, Setting
-from tekne.learning.evaluation import Run, evaluate
+from tekne.learning.evaluation import TrialRun, evaluate
 from tekne.memory import hypotheses
-from tekne.skills.draft import Change
-from tekne.skills.revisions import Origin
+from tekne.skills.draft import SkillEdit
+from tekne.skills.revisions import RevisionOrigin
 from tekne.store.transcript import Transcript
 
 SKILLS = {
@@ -49,22 +49,24 @@ def fill(path):
         records = learning.records(app)
 
         async def attempt(case, revision):
-            return Run(
+            return TrialRun(
                 bool(revision) or case == 3, chance.randrange(3, 6) + 4 * (not revision), chance.randrange(6000, 9000)
             )
 
         asyncio.run(evaluate(records, records.revisions.head("merge-sales-csv"), None, range(8), attempt))
-        draft = learning.keeper(app).draft_for(Change("patch", "deploy-blog"), "")
+        draft = learning.write_policy(app).draft_for(SkillEdit("patch", "deploy-blog"), "")
         draft.put(
             draft.text.replace("final newline.", "final newline.\n- Drafts stay hidden unless `draft: false` is set.")
         )
-        records.proposals.add(draft, Origin("review", "The new post was still a draft."), "skills.write_approval is on")
+        records.proposals.add(
+            draft, RevisionOrigin("review", "The new post was still a draft."), "skills.write_approval is on"
+        )
         for text, target in (
             ("답변은 한국어로, 짧게.", "user"),
             ("The blog is built with Hugo and lives in ~/blog.", "memory"),
         ):
             memory.add_note(app, text, target)
-        said = hypotheses.Evidence("for", "just give me the command", "day-3-0")
+        said = hypotheses.HypothesisEvidence("for", "just give me the command", "day-3-0")
         hypotheses.Hypotheses(app.database, "").suppose("Wants the command first, the explanation after.", said)
 
 
@@ -86,7 +88,7 @@ def add_run(app, session_id, request, steps, reply="Done. The result is in **rep
 
 
 def _live_a_day(app, chance, day):
-    records, keeper = learning.records(app), learning.keeper(app)
+    records, keeper = learning.records(app), learning.write_policy(app)
     for number in range(chance.randrange(4, 8)):
         name = list(SKILLS)[number % min(3, day // 3 + 1)]
         (description, request), head = SKILLS[name], records.revisions.head(name)
@@ -98,11 +100,11 @@ def _live_a_day(app, chance, day):
         evidence = Evidence("check", "failure" if is_worse else "success")
         learning.outcomes(app).settle(episode, evidence if is_worse or chance.random() < 0.7 else None)
         if not head or (day, number) == (7, 0):
-            draft = keeper.draft_for(Change("patch" if head else "create", name), "")
+            draft = keeper.draft_for(SkillEdit("patch" if head else "create", name), "")
             text = f"---\ndescription: {description}\n---\n{BODY.format(description)}"
             draft.put(text.replace("awk 'FNR > 1 || NR == 1'", "cat") if head else text)
             reason = "A shorter command seemed to do." if head else f"Learned from “{request}”."
-            keeper.commit(draft, Origin("review", reason, episode.session_id, episode.id))
+            keeper.commit(draft, RevisionOrigin("review", reason, episode.session_id, episode.id))
         if not head or number == 0:
             app.ledger.record(episode.session_id, "review", MODEL, Usage(3000, 0, 400, 0.015))
     app.database.execute("UPDATE reviews SET state = 'done'")

@@ -13,8 +13,8 @@ from websockets.sync.server import serve
 
 from tekne.config.home import Home
 from tekne.config.loading import Config
-from tekne.tools.media.prices import Tokens, priced
-from tekne.tools.media.services import picture_service, speech_service
+from tekne.tools.media.prices import MediaTokens, priced
+from tekne.tools.media.services import image_service, speech_service
 from tekne.tools.web.fetch import decoded
 from tests.support.awkward_server import PNG
 from tests.support.scripted import call
@@ -104,17 +104,17 @@ def test_openais_retired_speech_models_are_replaced_at_its_own_address_alone(tmp
 @pytest.mark.parametrize(
     ("choose", "written", "usage", "dollars"),
     [
-        (picture_service, "image_gen: {provider: fal}", None, 0.006),
-        (picture_service, "image_gen: {provider: fal, model: fal-ai/other}", None, None),
-        (picture_service, "image_gen: {provider: openai}", PICTURE_USAGE, (100 * 5 + 1000 * 8 + 2000 * 30) / 1e6),
-        (picture_service, "image_gen: {base_url: 'http://localhost:8080/v1'}", PICTURE_USAGE, None),
+        (image_service, "image_gen: {provider: fal}", None, 0.006),
+        (image_service, "image_gen: {provider: fal, model: fal-ai/other}", None, None),
+        (image_service, "image_gen: {provider: openai}", PICTURE_USAGE, (100 * 5 + 1000 * 8 + 2000 * 30) / 1e6),
+        (image_service, "image_gen: {base_url: 'http://localhost:8080/v1'}", PICTURE_USAGE, None),
         (speech_service, "tts: {provider: openai}", SPEECH_USAGE, (100 * 0.6 + 200 * 2.4 + 1000 * 20) / 1e6),
     ],
 )
 def test_the_default_models_have_a_price(tmp_path, monkeypatch, choose, written, usage, dollars):
     monkeypatch.setattr("os.environ", {"OPENAI_API_KEY": "key-123456", "FAL_KEY": "id:secret"})
     service = choose(Config.parse(Home(tmp_path), written))
-    tokens = usage and decoded("openai", json.dumps(usage).encode(), Tokens)
+    tokens = usage and decoded("openai", json.dumps(usage).encode(), MediaTokens)
     assert priced(service, tokens, 1).cost_usd == pytest.approx(dollars)
 
 

@@ -7,8 +7,8 @@ import socket
 import pytest
 
 from tekne.contracts.errors import TekneError
-from tekne.tools.settings import Blocklist, ReachSettings
-from tekne.tools.web.reach import Reach, RefusedError, web_address
+from tekne.tools.settings import Blocklist, NetworkSettings
+from tekne.tools.web.network_policy import BlockedAddressError, NetworkPolicy, web_address
 
 NAMES = {
     "public.test": ["93.184.216.34", "2606:2800:220:1::1"],
@@ -21,7 +21,7 @@ NAMES = {
 
 @pytest.fixture(autouse=True)
 def no_proxy(monkeypatch):
-    monkeypatch.setattr("tekne.tools.web.reach.getproxies", dict)
+    monkeypatch.setattr("tekne.tools.web.network_policy.getproxies", dict)
 
 
 async def look_up(host):
@@ -30,7 +30,7 @@ async def look_up(host):
 
 
 def route(address, **settings):
-    return asyncio.run(Reach(ReachSettings(**settings), look_up).route_to(web_address(address)))
+    return asyncio.run(NetworkPolicy(NetworkSettings(**settings), look_up).route_to(web_address(address)))
 
 
 PRIVATE = """127.0.0.1 127.1 2130706433 0x7f.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1:8080 100.64.0.1 224.0.0.1
@@ -41,13 +41,13 @@ LINK_LOCAL = "169.254.169.254 [fe80::1] [::ffff:169.254.169.254] [fd00:ec2::254]
 
 @pytest.mark.parametrize("host", [*PRIVATE.split(), *LINK_LOCAL.split()])
 def test_private_addresses_are_refused_however_they_are_written(host):
-    with pytest.raises(RefusedError):
+    with pytest.raises(BlockedAddressError):
         route(f"http://{host}/")
 
 
 @pytest.mark.parametrize("host", LINK_LOCAL.split())
 def test_allowing_private_addresses_leaves_out_those_that_hand_out_credentials(host):
-    with pytest.raises(RefusedError):
+    with pytest.raises(BlockedAddressError):
         route(f"http://{host}/", allow_private_urls=True)
 
 
@@ -58,12 +58,12 @@ def test_what_is_public_or_allowed_gets_exactly_the_addresses_that_were_checked(
     assert (
         route("http://nas.test:5000", allowed_private_hosts=("http://NAS.test:5000/",)).addresses == NAMES["nas.test"]
     )
-    with pytest.raises(RefusedError, match=r"nas\.test:22 to security"):
+    with pytest.raises(BlockedAddressError, match=r"nas\.test:22 to security"):
         route("http://nas.test:22", allowed_private_hosts=("nas.test:5000",))
 
 
 def test_the_systems_proxy_is_for_public_hosts_alone(monkeypatch):
-    monkeypatch.setattr("tekne.tools.web.reach.getproxies", lambda: {"https": "http://proxy.test"})
+    monkeypatch.setattr("tekne.tools.web.network_policy.getproxies", lambda: {"https": "http://proxy.test"})
     assert route("public.test").proxy == route("only-the-proxy-knows.test").proxy == "http://proxy.test"
     assert route("nas.test", allow_private_urls=True).proxy == ""
     for inside in ("nas.test", "intranet", "app.localhost"):
@@ -76,7 +76,7 @@ def test_the_systems_proxy_is_for_public_hosts_alone(monkeypatch):
     [("public.test", "a.b.PUBLIC.test."), ("https://www.public.test/", "public.test"), ("한국.test", "한국.test")],
 )
 def test_a_blocked_domain_takes_its_subdomains_along(written, address):
-    with pytest.raises(RefusedError, match="has blocked"):
+    with pytest.raises(BlockedAddressError, match="has blocked"):
         route(address, website_blocklist=Blocklist(domains=(written,)))
     assert route("clash.test", website_blocklist=Blocklist(domains=(written, "lash.test"))).addresses
 

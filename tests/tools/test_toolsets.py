@@ -7,7 +7,7 @@ import yaml
 from tekne.app.core import App
 from tekne.app.toolsets import report, switch
 from tekne.config.home import Home
-from tekne.tools.toolsets import Choice
+from tekne.tools.toolsets import ToolsetChoice
 from tests.support.mcp import awkward
 from tests.support.scripted import call
 
@@ -28,7 +28,7 @@ SOME = ("terminal", "file", "image_gen", "tts", "cronjob", "skills", "mcp-a", "m
     ],
 )
 def test_names_groups_and_servers_choose_toolsets(wanted, disabled, exact, on):
-    choice = Choice.of([wanted], [disabled], ["mcp-a", "mcp-b"], exact=exact)
+    choice = ToolsetChoice.of([wanted], [disabled], ["mcp-a", "mcp-b"], exact=exact)
     assert [name for name in SOME if choice.has(name)] == on.split()
 
 

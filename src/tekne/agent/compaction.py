@@ -77,11 +77,11 @@ def _tail(messages: list[Message], request_at: int, room: int) -> tuple[int, lis
     return last, [step, *(_shortened(result, share) for result in results)]
 
 
-def _shortened(result: Message, most_tokens: int) -> Message:
-    if tokens_of([result]) <= most_tokens:
+def _shortened(result: Message, max_tokens: int) -> Message:
+    if tokens_of([result]) <= max_tokens:
         return result
     pointer = "".join(re.findall(_WHERE_OUTPUT_IS_SAVED, result.content)[:1])
-    text = cut_to(result.content.replace(pointer, ""), most_tokens - tokens_in(pointer) - 10)
+    text = cut_to(result.content.replace(pointer, ""), max_tokens - tokens_in(pointer) - 10)
     return replace(result, content=f"{text}\n{pointer}".strip(), images=())
 
 

@@ -16,7 +16,7 @@ from tekne.agent.tokens import tokens_of
 from tekne.agent.window import Window
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, SkillLoaded, TurnEnded, TurnStarted
-from tekne.contracts.faculty import Faculty, Request, Turn
+from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.models import Model
 from tekne.contracts.tools import ToolRunner
@@ -33,7 +33,7 @@ class Conversation:
     transcript: Transcript
     model: Model
     tools: ToolRunner
-    faculties: Sequence[Faculty]
+    extensions: Sequence[Extension]
     build_prompt: Callable[[Emit], str]
     max_turns: int
     window: Window
@@ -63,9 +63,9 @@ class Conversation:
         log.info("%s: %s %s", transcript.id, ending.reason, ending.error)
         result = TurnEnded(transcript.id, loop.reply, ending.reason, loop.usage, error=ending.error)
         stored = transcript.stored_since(first_id)
-        for faculty in self.faculties:
+        for extension in self.extensions:
             turn = Turn([each.message for each in stored], [each.id for each in stored], result, emit)
-            result = await faculty.conclude(turn)
+            result = await extension.after_turn(turn)
         emit(result)
         return result
 
@@ -96,8 +96,8 @@ class Conversation:
             raise TekneError(cause, "Save it in a file and name the file instead.")
         request = dataclasses.replace(request, text=self.mask(request.text))
         attachments: list[Attachment] = []
-        for faculty in self.faculties:
-            attachments += await faculty.recall(request, self.transcript.messages)
+        for extension in self.extensions:
+            attachments += await extension.before_turn(request, self.transcript.messages)
         if request.briefing:
             attachments.append(Attachment(BRIEFING, "", request.briefing))
         close_turn(self.transcript)

@@ -7,13 +7,13 @@ from tekne.contracts.messages import Message
 from tekne.contracts.text import cut_middle
 
 
-def digest(messages: Sequence[Message], most_tokens: int) -> str:
+def digest(messages: Sequence[Message], max_tokens: int) -> str:
     """Every step is kept, and each is cut as little as the budget allows."""
     for step_bytes in (6000, 2000, 800, 300, 120):
         text = "\n".join(line for message in messages for line in _lines(message, step_bytes))
-        if tokens_in(text) <= most_tokens:
+        if tokens_in(text) <= max_tokens:
             break
-    return cut_to(text, most_tokens)
+    return cut_to(text, max_tokens)
 
 
 def _lines(message: Message, step_bytes: int) -> Iterator[str]:

@@ -52,7 +52,7 @@ def _named(folder: Path, name: str) -> list[Path]:
     return sorted((path for path in folder.glob(pattern) if path.is_file()), key=lambda path: path.name != name)[:1]
 
 
-def _fitted(files: list[Path], most_bytes: int, emit: Emit) -> str:
+def _fitted(files: list[Path], max_bytes: int, emit: Emit) -> str:
     texts = []
     for file in files:
         try:
@@ -60,7 +60,7 @@ def _fitted(files: list[Path], most_bytes: int, emit: Emit) -> str:
         except TekneError as error:
             emit(Notice(f"{error} Until then it is left out of the prompt.", "warning"))
     text = "\n\n".join(texts)
-    if len(text.encode()) > most_bytes:
-        cause = f"{files[0]} is over the {most_bytes:,} bytes that this model has room for"
+    if len(text.encode()) > max_bytes:
+        cause = f"{files[0]} is over the {max_bytes:,} bytes that this model has room for"
         emit(Notice(f"{cause}, so its middle is left out. Shorten it.", "warning"))
-    return cut_middle(text, most_bytes)
+    return cut_middle(text, max_bytes)

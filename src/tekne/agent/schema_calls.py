@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tekne.agent.reply_stream import ReplyStream
-from tekne.agent.written_calls import mended_arguments, new_call
+from tekne.agent.written_calls import new_call, repair_arguments
 from tekne.config.files import prompt_text
 from tekne.contracts.events import Emit, TextDelta
 from tekne.contracts.messages import Message
@@ -34,7 +34,7 @@ async def complete_by_schema(model: Model, prompt: Prompt, emit: Emit) -> Reply:
     # Half an answer is worth showing, but half a call must never be mended into one that runs.
     is_half_a_call = reply.finish == "length" and not re.match(r'\s*{\s*"reply"', text)
     try:
-        action = msgspec.json.decode(text if is_half_a_call else mended_arguments(text), type=_Action)
+        action = msgspec.json.decode(text if is_half_a_call else repair_arguments(text), type=_Action)
     except (msgspec.DecodeError, RecursionError):
         # Either it was cut off, or the server ignored the schema and this is a plain answer.
         action = _Action(reply="" if reply.finish == "length" else text)

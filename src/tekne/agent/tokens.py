@@ -35,10 +35,10 @@ def fixed_tokens(system: str, tools: Iterable[ToolSpec]) -> int:
     return tokens_in(system + msgspec.json.encode(list(tools)).decode())
 
 
-def cut_to(text: str, most_tokens: int) -> str:
+def cut_to(text: str, max_tokens: int) -> str:
     """With as much of its middle left out as it takes."""
     shortened, size = text, len(text.encode(errors="replace"))
-    while size and (tokens := tokens_in(shortened)) > most_tokens:
-        size = int(size * min(0.95, max(0, most_tokens) / tokens))
+    while size and (tokens := tokens_in(shortened)) > max_tokens:
+        size = int(size * min(0.95, max(0, max_tokens) / tokens))
         shortened = cut_middle(text, size)
     return shortened

@@ -40,7 +40,7 @@ def written_calls(text: str, known: Collection[str]) -> tuple[str, list[ToolCall
     return lead_in if calls else text, [new_call(*each) for each in calls]
 
 
-def mended_arguments(arguments: str) -> str:
+def repair_arguments(arguments: str) -> str:
     """As a JSON object, if that is plainly what they were meant to be."""
     value = strictly(arguments)
     if isinstance(value, dict):

@@ -31,7 +31,9 @@ def approvals_for(app: App, options: Options, user: User | None) -> Approvals:
 
     def report(action: str) -> None:
         shown = one_line(app.secrets.mask(action), 200).replace("`", "'")
-        app.news.post(Notice(f"Denied for the guest {options.person}, as it needs your approval: `{shown}`", "warning"))
+        app.notifications.post(
+            Notice(f"Denied for the guest {options.person}, as it needs your approval: `{shown}`", "warning")
+        )
 
     policy()  # A mistake in these settings stops the conversation from opening, and not its first command.
     return Approvals(user, policy, remember, report, set(options.allow))

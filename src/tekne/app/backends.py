@@ -34,7 +34,7 @@ class Placement:
     """What the settings say of where commands run, kept to tell when that has changed."""
 
     backend: str
-    walls: dict[str, object]
+    mounts: dict[str, object]
     passed: tuple[str, ...]
     """The variables that commands get."""
 
@@ -42,9 +42,9 @@ class Placement:
 def placement(app: App, chosen: str) -> Placement:
     name, settings = backend_name(app, chosen), app.config.read(TerminalSettings)
     own = {"docker": ("docker_", "container_")}.get(name, (f"{name}_", "shell"))
-    walls = {key: value for key, value in asdict(settings).items() if key.startswith(own)}
+    mounts = {key: value for key, value in asdict(settings).items() if key.startswith(own)}
     in_docker = (*settings.docker_forward_env, *settings.docker_env) if name == "docker" else ()
-    return Placement(name, walls | {"backend": name}, (*settings.env_passthrough, *in_docker))
+    return Placement(name, mounts | {"backend": name}, (*settings.env_passthrough, *in_docker))
 
 
 def open_shell(app: App, options: Options, name: str, folder: Path, also_writable: Sequence[Path] = ()) -> Shell:
@@ -80,17 +80,19 @@ def folder_worked_in(app: App, name: str, folder: Path) -> Path | None:
 
 def sandbox_hides(app: App, path: Path) -> bool:
     """For what reads a file on the model's word from outside the sandbox. `path` has been resolved."""
-    from tekne.execution.backends.sandbox import Walls
+    from tekne.execution.backends.sandbox import SandboxMounts
 
     settings = app.config.read(TerminalSettings)
     hidden = [Path(settings.cwd).expanduser() / Path(each).expanduser() for each in settings.sandbox_hidden]
-    return any(access == "hide" and path.is_relative_to(place) for place, access in Walls(hidden=hidden).rules())
+    return any(
+        access == "hide" and path.is_relative_to(place) for place, access in SandboxMounts(hidden=hidden).rules()
+    )
 
 
 def _sandbox(
     app: App, settings: TerminalSettings, writable: list[Path], skills: list[Path], environment: dict[str, str]
 ) -> Backend:
-    from tekne.execution.backends.sandbox import Sandbox, Walls, sandbox_problem
+    from tekne.execution.backends.sandbox import Sandbox, SandboxMounts, sandbox_problem
 
     if problem := sandbox_problem():
         raise problem
@@ -100,7 +102,7 @@ def _sandbox(
         )
     # Tekne's own Python runs `execute_code`, and must be there even if it lies in something hidden.
     pythons = [Path(each) for each in (sys.prefix, sys.base_prefix)]
-    walls = Walls(
+    mounts = SandboxMounts(
         writable=[*writable, *(Path(each).expanduser() for each in settings.sandbox_writable)],
         hidden=[
             app.home.root.path,
@@ -110,7 +112,7 @@ def _sandbox(
         readable=[*skills, app.home.python_environments, *pythons],
         network=settings.sandbox_network,
     )
-    return Sandbox(walls, {key: value for key, value in environment.items() if not is_secret_name(key)})
+    return Sandbox(mounts, {key: value for key, value in environment.items() if not is_secret_name(key)})
 
 
 def _docker(app: App, settings: TerminalSettings, folder: Path, environment: dict[str, str]) -> Backend:

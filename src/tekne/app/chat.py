@@ -20,13 +20,13 @@ from tekne.app.toolbox import build_toolbox, output_limit
 from tekne.app.workspace import Workspace, open_workspace
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, TurnEnded, ignore
-from tekne.contracts.faculty import Faculty, Request
+from tekne.contracts.extension import Extension, Request
 from tekne.contracts.text import cut_middle
 from tekne.contracts.user import User
 from tekne.store.sessions import Session, new_session_id
 from tekne.store.transcript import Transcript
 
-F = TypeVar("F", bound=Faculty)
+F = TypeVar("F", bound=Extension)
 
 
 class Chat:
@@ -89,8 +89,8 @@ class Chat:
         """Stop the running turn, if there is one."""
         return hasattr(self, "conversation") and self.conversation.interrupt()
 
-    def faculty(self, kind: type[F]) -> F:
-        return next(each for each in self.conversation.faculties if isinstance(each, kind))
+    def extension(self, kind: type[F]) -> F:
+        return next(each for each in self.conversation.extensions if isinstance(each, kind))
 
     async def aclose(self) -> None:
         async with self._session:
@@ -103,13 +103,13 @@ class Chat:
             built.push_async_callback(model.aclose)
             limit = output_limit(app, model.info)
             scope = Scope(app, options, self._user, transcript, workspace, model, limit, self.emit)
-            faculties = features.faculties(scope)
-            for faculty in faculties:
-                built.push_async_callback(faculty.aclose)
-            scope.toolbox = toolbox = build_toolbox(scope, faculties)
+            extensions = features.extensions(scope)
+            for extension in extensions:
+                built.push_async_callback(extension.aclose)
+            scope.toolbox = toolbox = build_toolbox(scope, extensions)
 
             def build_prompt(emit: Emit) -> str:
-                sections = [faculty.instructions() for faculty in faculties]
+                sections = [extension.instructions() for extension in extensions]
                 sections += [] if model.info.is_compact else [toolbox.instructions()]
                 sections.append(cut_middle(options.instructions, model.info.budget(0.1, 20_000)))
                 return app.secrets.mask(system_prompt(app.home, scope.project, model.info, sections, emit))
@@ -126,11 +126,11 @@ class Chat:
                 transcript,
                 model,
                 partial(open_model, app, options, transcript.id, "compression"),
-                lambda: "\n\n".join(filter(None, (faculty.reminder() for faculty in faculties))),
+                lambda: "\n\n".join(filter(None, (extension.reminder() for extension in extensions))),
                 app.config.read(CompressionSettings),
             )
             self.conversation = Conversation(
-                transcript, model, toolbox, faculties, build_prompt, max_turns, window, app.secrets.mask
+                transcript, model, toolbox, extensions, build_prompt, max_turns, window, app.secrets.mask
             )
             self.scope, self.options = scope, options
             previous, self._parts = self._parts, built.pop_all()

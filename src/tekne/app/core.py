@@ -16,7 +16,7 @@ from tekne.execution.processes import launch_detached
 from tekne.models.providers import PROVIDERS
 from tekne.safety.secrets import Secrets
 from tekne.store.database import Database
-from tekne.store.news import News
+from tekne.store.notifications import Notifications
 from tekne.store.reserve import keep_reserve
 from tekne.store.sessions import Sessions
 from tekne.store.usage import Ledger
@@ -61,8 +61,8 @@ class App:
         return Sessions(self.database, self.home.locks)
 
     @property
-    def news(self) -> News:
-        return News(self.database)
+    def notifications(self) -> Notifications:
+        return Notifications(self.database)
 
     @property
     def ledger(self) -> Ledger:

@@ -10,10 +10,10 @@ from tekne.app.core import App
 from tekne.app.learning import records
 from tekne.app.options import Options
 from tekne.contracts.errors import TekneError
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.execution.output import OutputLimit, Spool
 from tekne.learning.cases import FOLDER, Case
-from tekne.learning.evaluation import Run
+from tekne.learning.evaluation import TrialRun
 from tekne.learning.settings import LearningSettings
 from tekne.skills.format import slug
 from tekne.skills.revisions import Revision
@@ -33,7 +33,7 @@ class Trial:
     """The model and the step limit."""
     sandboxed: bool
 
-    async def attempt(self, case: Case, revision: Revision | None) -> Run:
+    async def attempt(self, case: Case, revision: Revision | None) -> TrialRun:
         with TemporaryDirectory(prefix="tekne-eval-", ignore_cleanup_errors=True) as scratch:
             options = self._options(Path(scratch).resolve(), revision)
             case.lay_out(Path(options.cwd))
@@ -46,7 +46,7 @@ class Trial:
                     raise TekneError(f"A run of {case.name} broke off, so there is no verdict.", ended.error)
                 steps = sum(each.message.role == "tool" for each in chat.transcript.stored_since(0))
                 tokens = ended.usage.input_tokens + ended.usage.cached_tokens + ended.usage.output_tokens
-                return Run(await self._passes(chat, case), steps, tokens)
+                return TrialRun(await self._passes(chat, case), steps, tokens)
 
     def _options(self, scratch: Path, revision: Revision | None) -> Options:
         options = replace(

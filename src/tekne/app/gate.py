@@ -8,11 +8,11 @@ from tekne.app.core import App
 from tekne.app.rights import rights_of
 from tekne.app.scope import Scope
 from tekne.contracts.errors import TekneError
-from tekne.contracts.faculty import Faculty
-from tekne.contracts.tools import Shelf, Tool
+from tekne.contracts.extension import Extension
+from tekne.contracts.tools import Tool, ToolProvider
 from tekne.people.rights import ANYONE
 from tekne.tools.settings import DisabledToolsetSettings, ToolsetSettings
-from tekne.tools.toolsets import Choice
+from tekne.tools.toolsets import ToolsetChoice
 
 
 def configured_toolsets(app: App, platform: str) -> tuple[str, ...]:
@@ -22,15 +22,15 @@ def configured_toolsets(app: App, platform: str) -> tuple[str, ...]:
     return by_platform.get("cli" if platform == "tool" else platform, settings.toolsets)
 
 
-def choose(app: App, platform: str, servers: Collection[str], flag: Sequence[str] = ()) -> Choice:
+def choose_toolsets(app: App, platform: str, servers: Collection[str], flag: Sequence[str] = ()) -> ToolsetChoice:
     """`flag` is what `-t` gave, which goes before the settings."""
     disabled = app.config.read(DisabledToolsetSettings).disabled_toolsets
-    return Choice.of(flag or configured_toolsets(app, platform), disabled, servers, exact=bool(flag))
+    return ToolsetChoice.of(flag or configured_toolsets(app, platform), disabled, servers, exact=bool(flag))
 
 
 @dataclass
-class Gate(Faculty):
-    """It sees each call before any other faculty does."""
+class ToolGate(Extension):
+    """It sees each call before any other extension does."""
 
     scope: Scope
     servers: Collection[str]
@@ -42,9 +42,9 @@ class Gate(Faculty):
             kept = list(choice.select(kept))
         return kept
 
-    def admits(self, shelf: Shelf) -> bool:
+    def admits(self, provider: ToolProvider) -> bool:
         rights = rights_of(self.scope.app, self.scope.options.caller)
-        return rights.has(shelf.toolset) and all(choice.has(shelf.toolset) for choice in self._choices())
+        return rights.has(provider.toolset) and all(choice.has(provider.toolset) for choice in self._choices())
 
     async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
         scope, name = self.scope, tool.spec.name
@@ -54,19 +54,19 @@ class Gate(Faculty):
             raise TekneError(f"Refused: the user has turned {name} off.", "Do not reach the same effect another way.")
         await scope.workspace.follow_settings()
 
-    def _choices(self) -> list[Choice]:
+    def _choices(self) -> list[ToolsetChoice]:
         """A sub-agent answers to the conversation that it works for, and a job to the chat app that it came from."""
         app, options = self.scope.app, self.scope.workspace.options
         app.current_config()
-        from_chat = [choose(app, options.caller.platform, self.servers)] if options.caller.account else []
-        return [choose(app, options.source, self.servers, options.toolsets), *from_chat]
+        from_chat = [choose_toolsets(app, options.caller.platform, self.servers)] if options.caller.account else []
+        return [choose_toolsets(app, options.source, self.servers, options.toolsets), *from_chat]
 
     async def _is_still_served(self, tool: Tool) -> bool:
-        for shelf in self.scope.toolbox.shelves:
-            if shelf.toolset == tool.toolset:
+        for provider in self.scope.toolbox.tool_providers:
+            if provider.toolset == tool.toolset:
                 from tekne.app.features.mcp import servers
 
                 servers(self.scope.app)
-                await shelf.load(meant=True)
-                return any(each.spec.name == tool.spec.name for each in shelf.tools())
+                await provider.load(meant=True)
+                return any(each.spec.name == tool.spec.name for each in provider.tools())
         return True

@@ -13,9 +13,9 @@ from tekne.skills.format import slug
 from tekne.skills.hub.audit import audit
 from tekne.skills.hub.candidate import Candidate
 from tekne.skills.hub.catalogue import Catalogue
+from tekne.skills.hub.client import HubClient
 from tekne.skills.hub.installer import Installer
 from tekne.skills.hub.taps import Taps
-from tekne.skills.hub.web import Web
 from tekne.skills.settings import HubSettings
 from tekne.skills.skill import Skill, Source
 
@@ -32,7 +32,7 @@ class Audited(Struct, frozen=True):
 @asynccontextmanager
 async def open_catalogue(app: App, warn: Callable[[str], None]) -> AsyncIterator[Catalogue]:
     token = (app.config.variable("GITHUB_TOKEN") or app.config.variable("GH_TOKEN")).strip()
-    async with aclosing(Web(app.home.cache / "hub", warn)) as web:
+    async with aclosing(HubClient(app.home.cache / "hub", warn)) as web:
         yield Catalogue(web, app.config.read(HubSettings), token, Taps(app.home.skills), warn)
 
 

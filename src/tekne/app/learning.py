@@ -17,17 +17,17 @@ from tekne.contracts.user import AT_THE_TERMINAL, Caller
 from tekne.execution.output import OutputLimit
 from tekne.learning.curator import Curator
 from tekne.learning.episodes import Episode, Evidence
-from tekne.learning.keeper import Keeper
 from tekne.learning.outcomes import Outcomes
 from tekne.learning.records import Records
 from tekne.learning.settings import CuratorSettings, LearningSettings, WritingSettings
+from tekne.learning.write_policy import SkillWritePolicy
 
 
 def records(app: App) -> Records:
     return app.part(_open_records)
 
 
-def keeper(app: App) -> Keeper:
+def write_policy(app: App) -> SkillWritePolicy:
     def rules_in(script: str) -> list[str]:
         from tekne.safety.own_files import OwnFiles
         from tekne.safety.shell_risks import Reader
@@ -40,7 +40,7 @@ def keeper(app: App) -> Keeper:
     def may_write(person: str) -> bool:
         return not person or "skills" in granted_to(app, person)
 
-    return Keeper(records(app), app.secrets, write_approval, may_write, rules_in)
+    return SkillWritePolicy(records(app), app.secrets, write_approval, may_write, rules_in)
 
 
 def outcomes(app: App) -> Outcomes:
@@ -84,7 +84,7 @@ def give_verdict(
 
 
 def is_due(app: App) -> bool:
-    return bool(records(app).queue.waiting(_most_per_day(app))) or curator(app).is_due()
+    return bool(records(app).queue.waiting(_max_per_day(app))) or curator(app).is_due()
 
 
 def review_elsewhere(app: App) -> None:
@@ -104,7 +104,7 @@ async def catch_up(app: App) -> list[TekneError]:
 
     limit, lock = OutputLimit(5000, app.home.cache / "output"), app.home.locks / "review.lock"
     reviewer = Reviewer(
-        keeper(app), outcomes(app), app.sessions, model_for, memory_for, _most_per_day(app), limit, lock
+        write_policy(app), outcomes(app), app.sessions, model_for, memory_for, _max_per_day(app), limit, lock
     )
     errors = await reviewer.run_waiting()
     curator(app).expire_notes()
@@ -113,7 +113,7 @@ async def catch_up(app: App) -> list[TekneError]:
     return errors
 
 
-def _most_per_day(app: App) -> int:
+def _max_per_day(app: App) -> int:
     settings = app.config.read(LearningSettings)
     return settings.max_reviews_per_day if settings.review else 0
 

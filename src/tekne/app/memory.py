@@ -9,17 +9,17 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.memory import forgetting, honcho
 from tekne.memory.forgetting import Memories
-from tekne.memory.history import History
-from tekne.memory.hypotheses import Evidence, Hypotheses, Hypothesis
+from tekne.memory.history import HistorySearch
+from tekne.memory.hypotheses import Hypotheses, Hypothesis, HypothesisEvidence
 from tekne.memory.note_files import Target
 from tekne.memory.note_tool import checked_hypothesis
-from tekne.memory.notes import Change, Edit, Origin
+from tekne.memory.notes import NoteChange, NoteEdit, NoteOrigin
 from tekne.memory.settings import MemorySettings
 from tekne.memory.statements import plain
 from tekne.store.locks import try_lock
 
 
-class Status(Struct, frozen=True):
+class MemoryStatus(Struct, frozen=True):
     notes: int
     held_notes: int
     hypotheses: int
@@ -56,10 +56,10 @@ class Forgotten(Struct, frozen=True):
         return f"Forgot {', '.join(gone)}. It was also said in {where}, which `tekne sessions delete ID` removes."
 
 
-def status(app: App, person: str = "") -> Status:
+def status(app: App, person: str = "") -> MemoryStatus:
     notes = notes_of(app, person)
     states = [each.state for each in hypotheses(app, person)]
-    return Status(
+    return MemoryStatus(
         notes=len(notes.all()),
         held_notes=len(notes.held()),
         hypotheses=len(states) - states.count("retired"),
@@ -80,18 +80,18 @@ def hypotheses(app: App, person: str = "") -> list[Hypothesis]:
     return Hypotheses(app.database, person).all()
 
 
-def add_note(app: App, text: str, target: Target = "memory", person: str = "") -> list[Change]:
-    return notes_of(app, person).apply(target, [Edit("add", text)], Origin("user"))
+def add_note(app: App, text: str, target: Target = "memory", person: str = "") -> list[NoteChange]:
+    return notes_of(app, person).apply(target, [NoteEdit("add", text)], NoteOrigin("user"))
 
 
 def edit(app: App, memory_id: str, text: str, person: str = "") -> None:
     """Reword a note or a hypothesis. The user's own wording of a hypothesis is believed at once."""
     notes, model = notes_of(app, person), Hypotheses(app.database, person)
     if note := next((each for each in notes.all() if each.id == memory_id), None):
-        notes.apply(note.target, [Edit("replace", text, note.id)], Origin("user"))
+        notes.apply(note.target, [NoteEdit("replace", text, note.id)], NoteOrigin("user"))
     elif any(each.id == memory_id for each in model.all()):
         text = checked_hypothesis(text, notes.objection)
-        model.suppose(text, Evidence("stated", text), model.get(memory_id))
+        model.suppose(text, HypothesisEvidence("stated", text), model.get(memory_id))
     else:
         raise TekneError(f"No note or hypothesis has the id {memory_id}.", "It may have changed; list them again.")
 
@@ -104,14 +104,14 @@ def find(app: App, name: str, person: str = "") -> Memories:
 def forget(app: App, memories: Memories, person: str = "") -> Forgotten:
     forgetting.forget(memories, notes_of(app, person), Hypotheses(app.database, person), app.database, person)
     phrases = [memories.phrase] if memories.phrase else [plain(each.text) for each in memories.current]
-    history = History(app.database, person, "all")
+    history = HistorySearch(app.database, person, "all")
     said = (hit.session_id for each in phrases for hit in history.search(each, 50) if each in plain(hit.text))
     sources = (change.session_id for note in memories.notes for change in note.history)
     told = (each for each in sources if app.sessions.belongs(each, person))
     return Forgotten(memories, list(dict.fromkeys([*said, *told])))
 
 
-def settle(app: App, which: str, *, approve: bool, person: str = "") -> list[Change]:
+def settle(app: App, which: str, *, approve: bool, person: str = "") -> list[NoteChange]:
     """Approve or reject a held change by its number, or `all` of them."""
     notes = notes_of(app, person)
     held = notes.held()

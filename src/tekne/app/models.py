@@ -3,19 +3,19 @@
 from dataclasses import replace
 from functools import partial
 
-from tekne.agent.forgiving import Forgiving
+from tekne.agent.call_repair import ToolCallRepairModel
 from tekne.app.core import App
 from tekne.app.options import Options
 from tekne.contracts.models import Model
 from tekne.models.choice import choose_endpoint
 from tekne.models.client import Client
 from tekne.models.endpoint import Endpoint, for_session
-from tekne.models.metered import Metered
-from tekne.models.persistent import Persistent
+from tekne.models.image_fallback import ImageFallbackModel
+from tekne.models.metered import MeteredModel
 from tekne.models.providers import LOCAL
+from tekne.models.retrying import RetryingModel
 from tekne.models.routes import endpoint_for, fallback_entries, task_entry
-from tekne.models.settings import CallSettings, Entry, UsageSettings, effort_named
-from tekne.models.sightless import MaybeSightless
+from tekne.models.settings import CallSettings, ModelEntry, UsageSettings, effort_named
 
 
 async def open_model(app: App, options: Options, session_id: str, purpose: str = "chat") -> Model:
@@ -30,12 +30,12 @@ async def open_model(app: App, options: Options, session_id: str, purpose: str =
         if not task:
             effort = effort or calls.reasoning_effort
         model = await connect(app, replace(for_session(endpoint, session_id), reasoning_effort=effort_named(effort)))
-        counted = Metered(model, app.ledger, session_id, purpose, cap)
+        counted = MeteredModel(model, app.ledger, session_id, purpose, cap)
         if isinstance(model, Client):
             model.on_broken_off = counted.record_broken_off
         return counted
 
-    async def fallback(entry: Entry) -> Model:
+    async def fallback(entry: ModelEntry) -> Model:
         return await metered(endpoint_for(config, entry, options.provider))
 
     if task := task_entry(config, purpose):
@@ -43,8 +43,8 @@ async def open_model(app: App, options: Options, session_id: str, purpose: str =
     else:
         endpoint = choose_endpoint(config, options.model, options.provider)
     fallbacks = [partial(fallback, entry) for entry in fallback_entries(config)]
-    model = Forgiving(Persistent(await metered(endpoint), fallbacks, calls))
-    return MaybeSightless(model, needs_images=purpose == "vision")
+    model = ToolCallRepairModel(RetryingModel(await metered(endpoint), fallbacks, calls))
+    return ImageFallbackModel(model, needs_images=purpose == "vision")
 
 
 async def connect(app: App, endpoint: Endpoint) -> Model:

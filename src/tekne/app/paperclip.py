@@ -16,7 +16,7 @@ from tekne.contracts.events import Notice, TurnEnded
 from tekne.learning.episodes import Episode
 from tekne.paperclip import managed_skills
 from tekne.paperclip.agent_config import AgentConfig
-from tekne.paperclip.toolset import Paperclip
+from tekne.paperclip.extension import PaperclipExtension
 from tekne.paperclip.wake import Wake
 
 REOPENED = "The issue was reopened."
@@ -47,7 +47,7 @@ async def work(chat: Chat, wake: Wake, config: AgentConfig) -> TurnEnded:
     if reopened and wake.comment:
         _have_comment_judged(app, reopened, ended)
     if wake.issue_id:
-        toolset = chat.faculty(Paperclip)
+        toolset = chat.extension(PaperclipExtension)
         _remember(app, wake.issue_id, ended, is_closed=toolset.status == "done")
         ended = await _report_denials(toolset, chat.scope.workspace.approvals.refused, ended)
     spent = app.ledger.of_session(chat.transcript.id, chat.last_sent_at)
@@ -90,7 +90,7 @@ def _remember(app: App, issue_id: str, ended: TurnEnded, *, is_closed: bool) -> 
         )
 
 
-async def _report_denials(toolset: Paperclip, refused: list[str], ended: TurnEnded) -> TurnEnded:
+async def _report_denials(toolset: PaperclipExtension, refused: list[str], ended: TurnEnded) -> TurnEnded:
     if not refused:
         return ended
     listed = "\n".join(f"    {line}" for action in dict.fromkeys(refused) for line in action.splitlines())

@@ -41,7 +41,7 @@ def server_toolsets(app: App) -> list[str]:
 
 def take_notices(app: App, caller: Caller) -> list[Notice]:
     """What has happened in the background for this person, if it may be told where they are."""
-    return app.news.take(caller.person) if rights_of(app, caller).hears_notices else []
+    return app.notifications.take(caller.person) if rights_of(app, caller).hears_notices else []
 
 
 def _open_directory(app: App) -> "Directory":

@@ -1,4 +1,4 @@
-"""What a feature is given to build its faculties for one conversation."""
+"""What a feature is given to build its extensions for one conversation."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +28,7 @@ class Scope:
     limit: OutputLimit
     emit: Emit
     toolbox: Toolbox = field(init=False)
-    """Made from the faculties' tools, so it is there only once they have been built."""
+    """Made from the extensions' tools, so it is there only once they have been built."""
 
     @property
     def rights(self) -> Rights:

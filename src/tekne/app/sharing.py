@@ -8,7 +8,7 @@ from typing import Any
 from tekne.app.core import App
 from tekne.app.features.memory import search_notes
 from tekne.app.features.skills import router
-from tekne.app.learning import keeper
+from tekne.app.learning import write_policy
 from tekne.app.toolbox import output_limit
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
@@ -16,14 +16,14 @@ from tekne.contracts.events import Notice
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult, tool
 from tekne.mcp.serving import serve
-from tekne.memory.history import History
+from tekne.memory.history import HistorySearch
 from tekne.memory.history_tool import history_tool
 from tekne.memory.settings import MemorySettings
-from tekne.skills.draft import Change
-from tekne.skills.faculty import Skills
+from tekne.skills.draft import SkillEdit
+from tekne.skills.extension import SkillsExtension
 from tekne.skills.manage import manage_tool
 from tekne.skills.presenting import Presenter
-from tekne.skills.revisions import Origin
+from tekne.skills.revisions import RevisionOrigin
 from tekne.skills.settings import SkillSettings
 from tekne.tools.settings import DisabledToolsetSettings
 from tekne.tools.toolbox import Toolbox
@@ -62,13 +62,15 @@ class _Library:
 
     def tools(self) -> list[Tool]:
         app = self.app
-        skills = Skills(lambda: router(app), Presenter(app.config.read(SkillSettings), ""), None, _READER, ExitStack())
+        skills = SkillsExtension(
+            lambda: router(app), Presenter(app.config.read(SkillSettings), ""), None, _READER, ExitStack()
+        )
         manage = manage_tool(self._suggest)
         return [
             *skills.tools(),
             replace(manage, spec=replace(manage.spec, description=_SUGGEST)),
             tool(self.memory_search, "memory", read_only=True),
-            history_tool(History(app.database, ""), app.sessions, MAX_HISTORY_BYTES),
+            history_tool(HistorySearch(app.database, ""), app.sessions, MAX_HISTORY_BYTES),
         ]
 
     async def memory_search(self, query: str) -> str:
@@ -77,8 +79,8 @@ class _Library:
         notes = [each for each in search_notes(self.app, query) if each.target in in_use][:MAX_NOTES]
         return "\n".join(f"- {each.text}" for each in notes) or "Nothing was found. Try other words."
 
-    def _suggest(self, change: Change) -> str:
-        keeping = keeper(self.app)
+    def _suggest(self, change: SkillEdit) -> str:
+        keeping = write_policy(self.app)
         proposals = keeping.records.proposals
         with keeping.records.writer.lock:
             if sum(each.origin.author == "guest" for each in proposals.pending()) >= MAX_WAITING:
@@ -88,7 +90,9 @@ class _Library:
             draft = keeping.draft_for(change, "")
             draft.apply(change)
             # There is no telling what the other agent had read.
-            told = keeping.commit(draft, Origin("guest", "Suggested through `tekne mcp serve`.", untrusted=True))
+            told = keeping.commit(
+                draft, RevisionOrigin("guest", "Suggested through `tekne mcp serve`.", untrusted=True)
+            )
         for text in told:
-            self.app.news.post(Notice(text))
+            self.app.notifications.post(Notice(text))
         return "It waits for the user, who sees it with `tekne skills pending`." if told else "That changes nothing."

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from tekne.app import features
 from tekne.app.core import App
-from tekne.app.gate import Gate, choose
+from tekne.app.gate import ToolGate, choose_toolsets
 from tekne.app.scope import Scope
 from tekne.contracts.events import Notice
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.models import ModelInfo
 from tekne.execution.output import OutputLimit
 from tekne.tools.settings import OutputSettings
@@ -25,17 +25,17 @@ def output_limit(app: App, model: ModelInfo) -> OutputLimit:
     return OutputLimit(min(most, COMPACT_OUTPUT_BYTES) if model.is_compact else most, app.home.cache / "output")
 
 
-def build_toolbox(scope: Scope, faculties: Sequence[Faculty]) -> Toolbox:
+def build_toolbox(scope: Scope, extensions: Sequence[Extension]) -> Toolbox:
     app, options, model = scope.app, scope.options, scope.model.info
-    every = [tool for faculty in faculties for tool in faculty.tools()]
-    shelves = {shelf.toolset: shelf for faculty in faculties for shelf in faculty.shelves()}
-    choice = choose(app, options.source, shelves, options.toolsets)
-    existing = {*TOOLSETS, *shelves, *(each.toolset for each in every)}
+    every = [tool for extension in extensions for tool in extension.tools()]
+    tool_providers = {provider.toolset: provider for extension in extensions for provider in extension.tool_providers()}
+    choice = choose_toolsets(app, options.source, tool_providers, options.toolsets)
+    existing = {*TOOLSETS, *tool_providers, *(each.toolset for each in every)}
     if unknown := [name for name in choice.unknown(existing) if options.toolsets or not HERMES_ONLY.fullmatch(name)]:
         known = ", ".join(sorted(existing))
         scope.emit(Notice(f"Ignoring the unknown toolset {', '.join(unknown)}. These exist: {known}.", "warning"))
 
-    needs, gate = features.needs(app), Gate(scope, shelves)
+    needs, gate = features.needs(app), ToolGate(scope, tool_providers)
     every = gate.admitted(every)
     chosen = [(each, needs.get(each.spec.name) or needs.get(each.toolset)) for each in choice.select(every)]
     lacking = [(each, need) for each, need in chosen if need]
@@ -46,5 +46,5 @@ def build_toolbox(scope: Scope, faculties: Sequence[Faculty]) -> Toolbox:
         tools = fitted(tools, 0)
     elif model.context_length < SMALL_WINDOW:
         tools = fitted(tools, model.budget(SMALL_WINDOW_SHARE, SMALL_WINDOW))
-    offered = [shelf for name, shelf in shelves.items() if choice.has(name) and gate.admits(shelf)]
-    return Toolbox(tools, scope.limit, [gate, *faculties], shelves=offered, lacking=lacking)
+    offered = [provider for name, provider in tool_providers.items() if choice.has(name) and gate.admits(provider)]
+    return Toolbox(tools, scope.limit, [gate, *extensions], tool_providers=offered, lacking=lacking)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tekne.app import features
 from tekne.app.core import App
 from tekne.app.features.mcp import servers
-from tekne.app.gate import choose, configured_toolsets
+from tekne.app.gate import choose_toolsets, configured_toolsets
 from tekne.config.editing import update_config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
@@ -27,7 +27,7 @@ def report(app: App, platform: str = "cli") -> list[Toolset]:
     enabled = {each.toolset: each for each in servers(app).servers.values() if each.settings.enabled}
     summaries = TOOLSETS | {name: each.status().target for name, each in enabled.items()}
     needs = features.needs(app) | {name: lack for name, each in enabled.items() if (lack := each.lack())}
-    choice = choose(app, platform, enabled)
+    choice = choose_toolsets(app, platform, enabled)
     found = []
     for name, summary in summaries.items():
         # Tools carry their toolset's name in front, as `web_extract` does.

@@ -13,7 +13,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, Notice
 from tekne.contracts.user import User
 from tekne.execution.backends import Local
-from tekne.execution.jobs import Jobs
+from tekne.execution.jobs import BackgroundJobs
 from tekne.execution.output import OutputLimit, Spool
 from tekne.execution.settings import TerminalSettings
 from tekne.execution.shell import Shell
@@ -41,7 +41,7 @@ class Workspace:
     also_writable: Sequence[Path] = ()
     depth: int = 0
     """How many sub-agents down this is."""
-    jobs: Jobs = field(default_factory=Jobs)
+    jobs: BackgroundJobs = field(default_factory=BackgroundJobs)
     owned: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     @property
@@ -57,7 +57,7 @@ class Workspace:
             return
         moved = open_shell(app, self.options, now.backend, self.started_in, self.also_writable)
         self.owned.push_async_callback(moved.backend.aclose)
-        if now.walls != before.walls:
+        if now.mounts != before.mounts:
             self.emit(Notice(f"The terminal settings have changed. Commands now run under `{now.backend}`."))
             for job in self.jobs.all.values():
                 if job.status == "running":
@@ -81,7 +81,9 @@ class Workspace:
     def for_sub_agent(self) -> "Workspace":
         """The same place under the same approvals, with a working folder and jobs of its own."""
         shell, commands = replace(self.shell, environment=dict(self.shell.environment)), replace(self.commands)
-        return replace(self, shell=shell, commands=commands, depth=self.depth + 1, jobs=Jobs(), owned=AsyncExitStack())
+        return replace(
+            self, shell=shell, commands=commands, depth=self.depth + 1, jobs=BackgroundJobs(), owned=AsyncExitStack()
+        )
 
     async def aclose(self) -> None:
         async with self.owned:

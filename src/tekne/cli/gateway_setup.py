@@ -10,7 +10,7 @@ from tekne.cli.common import has_terminal, print_result, say
 from tekne.config.editing import set_variable
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
-from tekne.gateway.platforms.catalog import KINDS, Kind, kind_named
+from tekne.gateway.platforms.catalog import PLATFORM_SPECS, PlatformSpec, platform_named
 
 _UNHIDDEN = ("APP_ID", "PHONE_NUMBER_ID")
 
@@ -18,41 +18,41 @@ _UNHIDDEN = ("APP_ID", "PHONE_NUMBER_ID")
 def walk_through(app: App, platform: str | None) -> None:
     """Without a terminal it only prints the steps."""
     if platform:
-        _connect(app, kind_named(platform))
+        _connect(app, platform_named(platform))
     elif not has_terminal():
         raise TekneError("Nobody is here to choose a platform.", "Name one, as in `tekne gateway setup slack`.")
     else:
-        for kind in KINDS:
-            if click.confirm(f"Set up {kind.title}{' again' * kind.is_configured(app.config)}?", err=True):
-                _connect(app, kind)
+        for spec in PLATFORM_SPECS:
+            if click.confirm(f"Set up {spec.title}{' again' * spec.is_configured(app.config)}?", err=True):
+                _connect(app, spec)
     say("`tekne gateway restart` applies this. `tekne gateway install` also keeps it running after a reboot.")
 
 
-def _connect(app: App, kind: Kind) -> None:
-    say(f"\n{prompt_text('tekne.gateway', kind.name)}\n")
-    if kind.name == "slack":
+def _connect(app: App, spec: PlatformSpec) -> None:
+    say(f"\n{prompt_text('tekne.gateway', spec.name)}\n")
+    if spec.name == "slack":
         print_result(prompt_text("tekne.gateway", "slack-manifest") + "\n")
     if not has_terminal():
-        say(f"Then put {', '.join(f'{kind.prefix}_{name}' for name in kind.credentials)} in {app.home.dotenv}.")
+        say(f"Then put {', '.join(f'{spec.prefix}_{name}' for name in spec.credentials)} in {app.home.dotenv}.")
         return
-    values = {name: _ask(app, kind, name) for name in kind.credentials}
-    if kind.name == "feishu":
+    values = {name: _ask(app, spec, name) for name in spec.credentials}
+    if spec.name == "feishu":
         values["DOMAIN"] = click.prompt("Which one", "feishu", type=click.Choice(["feishu", "lark"]), err=True)
     user = click.prompt("Your own user id there (Enter to pair later)", "", show_default=False, err=True).strip()
     for name, value in values.items():
-        set_variable(app.home, f"{kind.prefix}_{name}", value)
+        set_variable(app.home, f"{spec.prefix}_{name}", value)
     if user:
-        set_owner(app, f"{kind.name}:{user}", True)
+        set_owner(app, f"{spec.name}:{user}", True)
     else:
-        say(f"Write to the bot for a code, then run: tekne pairing approve {kind.name} CODE --owner")
+        say(f"Write to the bot for a code, then run: tekne pairing approve {spec.name} CODE --owner")
     app.reload_config()
-    say(f"Saved {kind.title} in {app.home.dotenv}.\n")
+    say(f"Saved {spec.title} in {app.home.dotenv}.\n")
 
 
-def _ask(app: App, kind: Kind, name: str) -> str:
-    now = kind.variable(app.config, name)
+def _ask(app: App, spec: PlatformSpec, name: str) -> str:
+    now = spec.variable(app.config, name)
     if name == "VERIFY_TOKEN":
         say(f"Give Meta this verify token: {(token := now or secrets.token_urlsafe(18))}")
         return token
-    label = f"{kind.prefix}_{name}{' (Enter keeps it)' * bool(now)}"
+    label = f"{spec.prefix}_{name}{' (Enter keeps it)' * bool(now)}"
     return str(click.prompt(label, now or None, hide_input=name not in _UNHIDDEN, show_default=False, err=True)).strip()

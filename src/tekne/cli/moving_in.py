@@ -9,8 +9,8 @@ import click
 
 from tekne.app import from_hermes
 from tekne.app.core import App
-from tekne.app.from_hermes.ledger import Ledger
-from tekne.app.from_hermes.move import Move, Tally
+from tekne.app.from_hermes.ledger import ImportLog
+from tekne.app.from_hermes.move import Import, ImportReport
 from tekne.cli.common import print_result, print_table, say
 from tekne.config.home import DEFAULT_PROFILE, Home
 from tekne.config.loading import Config
@@ -21,7 +21,7 @@ from tekne.store.database import Database
 MAX_REMARKS = 12
 
 
-def run(source: Path, home: Home, *, writes: bool, bring_all: bool = False) -> list[Tally]:
+def run(source: Path, home: Home, *, writes: bool, bring_all: bool = False) -> list[ImportReport]:
     with ExitStack() as stack:
         is_real = writes or home.database.exists()
         opened = (
@@ -30,12 +30,12 @@ def run(source: Path, home: Home, *, writes: bool, bring_all: bool = False) -> l
             else Home(Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))))
         )
         app = stack.enter_context(closing(App(opened)))
-        ledger = Ledger.load(home.path, ignoring_earlier=bring_all)
-        move = Move(source, home, app, writes, _owner_test(source, home, app.database), ledger)
+        ledger = ImportLog.load(home.path, ignoring_earlier=bring_all)
+        move = Import(source, home, app, writes, _owner_test(source, home, app.database), ledger)
         return from_hermes.move_in(move, bring_all=bring_all)
 
 
-def show(tallies: list[Tally], *, written: bool) -> None:
+def show(tallies: list[ImportReport], *, written: bool) -> None:
     rows = [(each.what, each.imported, each.already_here, len(each.left_behind)) for each in tallies]
     for each in tallies:
         remarks = [*(f"Left behind: {reason}" for reason in each.left_behind), *each.notes]

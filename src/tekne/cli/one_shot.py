@@ -25,7 +25,7 @@ from tekne.contracts.events import (
     ToolStarted,
     TurnEnded,
 )
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.contracts.text import one_line, printable
 from tekne.store.sessions import HIDDEN_SOURCES, Session
 
@@ -37,7 +37,7 @@ async def answer(app: App, options: Options, session: Session | None, requests: 
     async with aclosing(Chat(app, options, TerminalUser() if has_terminal() else None, emit)) as chat:
         await chat.open(session)
         if options.source not in HIDDEN_SOURCES:
-            for notice in app.news.take():
+            for notice in app.notifications.take():
                 emit(notice)
         for text in requests:
             work = await interruptible(chat, _handle(chat, text), "SIGINT", *STOPPING)

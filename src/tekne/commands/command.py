@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from tekne.app.chat import Chat
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ Answer = str | Request | Quit
 
 
 @dataclass(frozen=True)
-class Command:
+class SlashCommand:
     name: str
     """One word, or two as in `skills pending`."""
     summary: str

@@ -1,7 +1,7 @@
 """`/compress`"""
 
 from tekne.app.chat import Chat
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 
 
 async def compress(chat: Chat, rest: str) -> Answer:
@@ -11,4 +11,6 @@ async def compress(chat: Chat, rest: str) -> Answer:
     return f"The history went from about {before:,} tokens to {after:,}."
 
 
-COMMANDS = (Command("compress", "Summarise the earlier conversation, to make room.", compress, aliases=("compact",)),)
+COMMANDS = (
+    SlashCommand("compress", "Summarise the earlier conversation, to make room.", compress, aliases=("compact",)),
+)

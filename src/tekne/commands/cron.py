@@ -1,7 +1,7 @@
 """`/cron`"""
 
 from tekne.app.chat import Chat
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 
 
 async def cron(chat: Chat, rest: str) -> Answer:
@@ -11,4 +11,4 @@ async def cron(chat: Chat, rest: str) -> Answer:
     return "\n".join(lines) or "There are no jobs. Ask for one, as in “every day at nine, send me the weather”."
 
 
-COMMANDS = (Command("cron", "List your scheduled jobs.", cron),)
+COMMANDS = (SlashCommand("cron", "List your scheduled jobs.", cron),)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tekne.app.chat import Chat
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.text import one_line
@@ -64,7 +64,9 @@ def _verbatim(text: str) -> str:
 
 
 COMMANDS = (
-    Command("skills search", "Search published skills.", search, "[WORDS]", ("skills browse",), terminal_only=True),
-    Command("skills inspect", "Scan a published skill.", inspect, "ID", terminal_only=True),
-    Command("skills install", "Install a skill that passes the scan.", install, "ID", terminal_only=True),
+    SlashCommand(
+        "skills search", "Search published skills.", search, "[WORDS]", ("skills browse",), terminal_only=True
+    ),
+    SlashCommand("skills inspect", "Scan a published skill.", inspect, "ID", terminal_only=True),
+    SlashCommand("skills install", "Install a skill that passes the scan.", install, "ID", terminal_only=True),
 )

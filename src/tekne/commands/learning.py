@@ -5,15 +5,15 @@ import re
 from tekne.app.chat import Chat
 from tekne.app.learning import give_verdict, records
 from tekne.app.rights import take_notices
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 from tekne.contracts.errors import TekneError
 from tekne.learning import decisions
-from tekne.learning.faculty import Learning
+from tekne.learning.extension import LearningExtension
 from tekne.learning.stats import log_of
 
 
 async def learn(chat: Chat, rest: str) -> Answer:
-    if errors := await chat.faculty(Learning).learn_now(rest):
+    if errors := await chat.extension(LearningExtension).learn_now(rest):
         raise errors[0]
     if not chat.scope.rights.hears_notices:
         return "Reviewed. Whatever was learned is told in your direct chat."
@@ -74,15 +74,15 @@ async def unshare(chat: Chat, rest: str) -> Answer:
 
 
 COMMANDS = (
-    Command("learn", "Review the last task now, and keep what it taught.", learn, "[WHAT]"),
-    Command("good", "Say that the last task went well.", good),
-    Command("bad", "Say that the last task went badly, and take back what it taught.", bad, "[WHY]"),
-    Command("skills pending", "List the changes to skills that wait for you.", pending),
-    Command("skills diff", "Show a waiting change, or a skill's latest.", diff, "N|NAME"),
-    Command("skills approve", "Apply a waiting change.", approve, "N|all"),
-    Command("skills reject", "Turn one down for good.", reject, "N|all"),
-    Command("skills log", "List a skill's revisions.", log, "NAME"),
-    Command("skills revert", "Undo a skill's latest revision, or go back to one.", revert, "NAME [REVISION]"),
-    Command("skills share", "Let guests use a skill.", share, "NAME"),
-    Command("skills unshare", "Keep a skill from guests again.", unshare, "NAME"),
+    SlashCommand("learn", "Review the last task now, and keep what it taught.", learn, "[WHAT]"),
+    SlashCommand("good", "Say that the last task went well.", good),
+    SlashCommand("bad", "Say that the last task went badly, and take back what it taught.", bad, "[WHY]"),
+    SlashCommand("skills pending", "List the changes to skills that wait for you.", pending),
+    SlashCommand("skills diff", "Show a waiting change, or a skill's latest.", diff, "N|NAME"),
+    SlashCommand("skills approve", "Apply a waiting change.", approve, "N|all"),
+    SlashCommand("skills reject", "Turn one down for good.", reject, "N|all"),
+    SlashCommand("skills log", "List a skill's revisions.", log, "NAME"),
+    SlashCommand("skills revert", "Undo a skill's latest revision, or go back to one.", revert, "NAME [REVISION]"),
+    SlashCommand("skills share", "Let guests use a skill.", share, "NAME"),
+    SlashCommand("skills unshare", "Keep a skill from guests again.", unshare, "NAME"),
 )

@@ -4,7 +4,7 @@ from functools import partial
 
 from tekne.app.chat import Chat
 from tekne.app.features.memory import notes_of, search_notes
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 
@@ -71,12 +71,12 @@ async def approval(chat: Chat, rest: str) -> Answer:
 
 
 COMMANDS = (
-    Command("memory", "Count notes, sessions and skills.", status, aliases=("memory status",)),
-    Command("memory list", "List or search what is known.", list_, "[WORDS]", aliases=("memory search",)),
-    Command("memory add", "Save a note.", add, "TEXT"),
-    Command("memory forget", "Erase a note or a hypothesis for good.", forget, "ID|TEXT"),
-    Command("memory pending", "List the notes that wait for approval.", pending),
-    Command("memory approve", "Save a note that waits.", partial(settle, approve=True), "ID|all"),
-    Command("memory reject", "Drop a note that waits.", partial(settle, approve=False), "ID|all"),
-    Command("memory approval", "Choose whether notes wait for approval.", approval, "on|off", terminal_only=True),
+    SlashCommand("memory", "Count notes, sessions and skills.", status, aliases=("memory status",)),
+    SlashCommand("memory list", "List or search what is known.", list_, "[WORDS]", aliases=("memory search",)),
+    SlashCommand("memory add", "Save a note.", add, "TEXT"),
+    SlashCommand("memory forget", "Erase a note or a hypothesis for good.", forget, "ID|TEXT"),
+    SlashCommand("memory pending", "List the notes that wait for approval.", pending),
+    SlashCommand("memory approve", "Save a note that waits.", partial(settle, approve=True), "ID|all"),
+    SlashCommand("memory reject", "Drop a note that waits.", partial(settle, approve=False), "ID|all"),
+    SlashCommand("memory approval", "Choose whether notes wait for approval.", approval, "on|off", terminal_only=True),
 )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tekne.app.chat import Chat
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 from tekne.contracts.messages import Usage
 from tekne.contracts.text import dollars
 from tekne.models.settings import CallSettings
@@ -47,7 +47,7 @@ def _total(spent: list[Spending], purpose: str) -> Usage:
 
 
 COMMANDS = (
-    Command("model", "Show the model, or switch to another.", model, "[NAME] [--provider P]"),
-    Command("reasoning", "Show how hard the model thinks, or change it.", reasoning, "[LEVEL]"),
-    Command("usage", "Show this conversation's tokens and cost.", usage),
+    SlashCommand("model", "Show the model, or switch to another.", model, "[NAME] [--provider P]"),
+    SlashCommand("reasoning", "Show how hard the model thinks, or change it.", reasoning, "[LEVEL]"),
+    SlashCommand("usage", "Show this conversation's tokens and cost.", usage),
 )

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from tekne import commands
 from tekne.app.chat import Chat
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 from tekne.contracts.errors import TekneError
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.contracts.text import did_you_mean
 
 
-def all_commands(*, in_terminal: bool = True) -> list[Command]:
+def all_commands(*, in_terminal: bool = True) -> list[SlashCommand]:
     modules = (
         importlib.import_module(f"tekne.commands.{each.name}") for each in pkgutil.iter_modules(commands.__path__)
     )
@@ -44,7 +44,7 @@ async def interpret(chat: Chat, text: str, *, in_terminal: bool = True) -> Answe
     raise TekneError(f"There is no command or skill /{name}.", f"{did_you_mean(f'/{name}', names)}/help lists them.")
 
 
-async def _run(command: Command, chat: Chat, rest: str) -> Answer:
+async def _run(command: SlashCommand, chat: Chat, rest: str) -> Answer:
     chat.scope.rights.require_command(command.name)
     return await command.run(chat, rest)
 
@@ -56,4 +56,4 @@ async def show_help(chat: Chat, rest: str) -> Answer:
     return "\n".join([*lines, "- `/<skill> [text]` Use a skill."])
 
 
-COMMANDS = (Command("help", "List the commands.", show_help),)
+COMMANDS = (SlashCommand("help", "List the commands.", show_help),)

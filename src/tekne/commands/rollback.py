@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tekne.app.chat import Chat
-from tekne.app.features.checkpoints import Checkpointing
-from tekne.commands.command import Answer, Command
+from tekne.app.features.checkpoints import CheckpointExtension
+from tekne.commands.command import Answer, SlashCommand
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, cut_middle, one_line
 
 if TYPE_CHECKING:
-    from tekne.execution.checkpoints.history import Changes, History
+    from tekne.execution.checkpoints.history import Changes, CheckpointHistory
     from tekne.execution.checkpoints.store import Checkpoint
 
 MAX_DIFF_BYTES = 20_000
@@ -29,10 +29,10 @@ async def rollback(chat: Chat, rest: str) -> Answer:
     asked = re.fullmatch(r"(?is)(?:list)?|(?P<diff>diff\b)?\s*(?P<number>\d{1,4})?(?:\s+(?P<path>.+))?", rest)
     if not asked:
         raise TekneError(f"`{one_line(rest, 40)}` is not a checkpoint's number.", _HOW)
-    faculty = chat.faculty(Checkpointing)
-    history = await faculty.history()
+    extension = chat.extension(CheckpointExtension)
+    history = await extension.history()
     if not (stored := await history.checkpoints()):
-        turn_on = "" if faculty.is_on else " They are turned off, by `checkpoints.enabled`."
+        turn_on = "" if extension.is_on else " They are turned off, by `checkpoints.enabled`."
         return f"There are no checkpoints {f'of {at}' if (at := history.site.folder) else 'here'}.{turn_on}"
     if not (asked["diff"] or asked["number"]):
         lines = (
@@ -75,12 +75,12 @@ async def undo_files(chat: Chat) -> str:
     return "\n".join(filter(None, lines))
 
 
-async def _of_undone_turns(chat: Chat) -> "tuple[History, Changes, Changes]":
+async def _of_undone_turns(chat: Chat) -> "tuple[CheckpointHistory, Changes, Changes]":
     """What they changed: the files that are still as they left them, and those that someone has changed since."""
     from tekne.execution.checkpoints.entries import same
 
-    faculty = chat.faculty(Checkpointing)
-    history, last_live = await faculty.history(), faculty.request_id
+    extension = chat.extension(CheckpointExtension)
+    history, last_live = await extension.history(), extension.request_id
     undone = [
         changes
         for each, changes in (await history.checkpoints()).items()
@@ -96,11 +96,11 @@ async def _of_undone_turns(chat: Chat) -> "tuple[History, Changes, Changes]":
     return history, untouched, changed_since
 
 
-async def _restore(chat: Chat, history: "History", changes: "Changes", when: str) -> str:
+async def _restore(chat: Chat, history: "CheckpointHistory", changes: "Changes", when: str) -> str:
     outcome, lines = await history.restore(changes), []
     if outcome.restored:
         summary = _summary(chat, history, outcome.restored, changes, 300)
-        chat.faculty(Checkpointing).rolled_back = summary
+        chat.extension(CheckpointExtension).rolled_back = summary
         lines.append(f"Put back{when}: {summary}. `/rollback 1` undoes this.")
     if outcome.set_aside:
         names = _names(chat, history, outcome.set_aside, 300)
@@ -120,7 +120,7 @@ def _label(chat: Chat, checkpoint: "Checkpoint") -> str:
     return checkpoint.label or (f"“{one_line(text, 60)}”" if text else "a request that is gone")
 
 
-def _summary(chat: Chat, history: "History", keys: Iterable[bytes], changes: "Changes", most: int) -> str:
+def _summary(chat: Chat, history: "CheckpointHistory", keys: Iterable[bytes], changes: "Changes", most: int) -> str:
     from tekne.execution.checkpoints.history import is_folder
 
     files = [key for key in keys if not is_folder(changes[key])]
@@ -128,12 +128,12 @@ def _summary(chat: Chat, history: "History", keys: Iterable[bytes], changes: "Ch
     return f"{counted(len(shown), 'file' if files else 'folder')} ({_names(chat, history, shown, most)})"
 
 
-def _names(chat: Chat, history: "History", keys: Iterable[bytes], most: int) -> str:
+def _names(chat: Chat, history: "CheckpointHistory", keys: Iterable[bytes], most: int) -> str:
     return one_line(chat.app.secrets.mask(", ".join(map(history.name, sorted(keys)[:100]))), most)
 
 
 COMMANDS = (
-    Command(
+    SlashCommand(
         "rollback", "List checkpoints, show a diff, restore one, or erase them.", rollback, "[diff|clear] [N] [FILE]"
     ),
 )

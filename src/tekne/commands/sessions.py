@@ -6,10 +6,10 @@ from tekne import __version__
 from tekne.agent.compaction import BRIEFING
 from tekne.app.chat import Chat
 from tekne.app.erasing import undo_turn
-from tekne.commands.command import Answer, Command, Quit
+from tekne.commands.command import Answer, Quit, SlashCommand
 from tekne.commands.rollback import offer_files, undo_files
 from tekne.contracts.errors import TekneError
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.contracts.messages import Message
 from tekne.contracts.text import counted, one_line
 
@@ -82,13 +82,13 @@ async def _take_back(chat: Chat, *, keep_files: bool = False) -> Message:
 
 
 COMMANDS = (
-    Command("new", "Start a new conversation.", new, aliases=("reset", "clear")),
-    Command("title", "Show the conversation's title, or set it.", title, "[TEXT]"),
-    Command("status", "Show the conversation's id, the model and the version.", status, aliases=("version",)),
-    Command("retry", "Ask the last request again.", retry),
-    Command("undo", "Take back the last request or the last N, and then their files.", undo, "[N|files]"),
+    SlashCommand("new", "Start a new conversation.", new, aliases=("reset", "clear")),
+    SlashCommand("title", "Show the conversation's title, or set it.", title, "[TEXT]"),
+    SlashCommand("status", "Show the conversation's id, the model and the version.", status, aliases=("version",)),
+    SlashCommand("retry", "Ask the last request again.", retry),
+    SlashCommand("undo", "Take back the last request or the last N, and then their files.", undo, "[N|files]"),
     # These show the whole home's conversations, which on a shared bot are other people's too.
-    Command("resume", "Go on with an earlier conversation.", resume, "[ID]", terminal_only=True),
-    Command("sessions", "List recent conversations.", sessions, terminal_only=True),
-    Command("quit", "Leave.", leave, aliases=("exit",), terminal_only=True),
+    SlashCommand("resume", "Go on with an earlier conversation.", resume, "[ID]", terminal_only=True),
+    SlashCommand("sessions", "List recent conversations.", sessions, terminal_only=True),
+    SlashCommand("quit", "Leave.", leave, aliases=("exit",), terminal_only=True),
 )

@@ -2,13 +2,13 @@
 
 from tekne.app.chat import Chat
 from tekne.app.features.skills import bundles
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.contracts.text import counted, one_line
 from tekne.skills.bundles import Bundle
-from tekne.skills.faculty import Skills
+from tekne.skills.extension import SkillsExtension
 from tekne.skills.format import slug
 from tekne.skills.routing import Router
 
@@ -54,7 +54,7 @@ async def reload_skills(chat: Chat, rest: str) -> Answer:
 
 
 def _router(chat: Chat) -> Router:
-    return chat.faculty(Skills).router()
+    return chat.extension(SkillsExtension).router()
 
 
 def _about(bundle: Bundle) -> str:
@@ -75,7 +75,9 @@ def _usable(chat: Chat, bundle: Bundle) -> tuple[str, ...]:
 
 
 COMMANDS = (
-    Command("skills", "List or search the skills.", skills, "[WORDS]"),
-    Command("bundles", "List the bundles of skills.", list_bundles),
-    Command("reload-skills", "Put the skills as they are now into the prompt.", reload_skills, "", ("reload_skills",)),
+    SlashCommand("skills", "List or search the skills.", skills, "[WORDS]"),
+    SlashCommand("bundles", "List the bundles of skills.", list_bundles),
+    SlashCommand(
+        "reload-skills", "Put the skills as they are now into the prompt.", reload_skills, "", ("reload_skills",)
+    ),
 )

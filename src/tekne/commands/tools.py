@@ -4,13 +4,13 @@ import asyncio
 
 from tekne.app.chat import Chat
 from tekne.app.features.mcp import servers
-from tekne.commands.command import Answer, Command
+from tekne.commands.command import Answer, SlashCommand
 from tekne.contracts.text import counted, one_line
 
 
 async def tools(chat: Chat, rest: str) -> Answer:
     toolbox = chat.scope.toolbox
-    names: dict[str, list[str]] = {shelf.toolset: [] for shelf in toolbox.shelves}
+    names: dict[str, list[str]] = {provider.toolset: [] for provider in toolbox.tool_providers}
     for name, each in toolbox.tools.items():
         names.setdefault(each.toolset, []).append(f"`{name}`")
     notes = {each.toolset: str(need) for each, need in toolbox.lacking}
@@ -36,6 +36,8 @@ async def reload_mcp(chat: Chat, rest: str) -> Answer:
 
 
 COMMANDS = (
-    Command("tools", "List the tools that the model has.", tools, aliases=("toolsets",)),
-    Command("reload-mcp", "Read the settings again and restart the MCP servers.", reload_mcp, aliases=("reload_mcp",)),
+    SlashCommand("tools", "List the tools that the model has.", tools, aliases=("toolsets",)),
+    SlashCommand(
+        "reload-mcp", "Read the settings again and restart the MCP servers.", reload_mcp, aliases=("reload_mcp",)
+    ),
 )

@@ -24,7 +24,7 @@ _SILENT = '{"output":"",'
 
 
 @dataclass(frozen=True)
-class Step:
+class CompactStep:
     call: ToolCall
     result: Message
     only_reads: bool
@@ -60,10 +60,12 @@ class Progress:
         return self.messages[0]
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[CompactStep]:
         calls = {call.id: call for message in self.messages for call in message.tool_calls}
         answered = ((calls[each.tool_call_id], each) for each in self.messages if each.tool_call_id in calls)
-        return [Step(call, result, _only_reads(call, self.tools, self.is_powershell)) for call, result in answered]
+        return [
+            CompactStep(call, result, _only_reads(call, self.tools, self.is_powershell)) for call, result in answered
+        ]
 
     @cached_property
     def parts(self) -> list[str]:
@@ -144,7 +146,7 @@ class Progress:
         return any(not step.only_reads for step in self.steps) and not self.failure
 
     @property
-    def failure(self) -> Step | None:
+    def failure(self) -> CompactStep | None:
         """The last attempt at a change if that failed, or the last step of all."""
         work = [step for step in self.steps if not step.only_reads]
         return next((step for step in (*work[-1:], *self.steps[-1:]) if step.failed), None)
@@ -155,7 +157,7 @@ class Progress:
             return False
         return bool(_effects(call, self.is_powershell).named)
 
-    def earlier(self, call: ToolCall) -> Step | None:
+    def earlier(self, call: ToolCall) -> CompactStep | None:
         """The step that this call would repeat. Running a test again after a change is no repeat."""
         same = [at for at, s in enumerate(self.steps) if (s.call.name, s.call.arguments) == (call.name, call.arguments)]
         if not same or (len(same) == 1 and any(not (s.only_reads or s.failed) for s in self.steps[same[0] + 1 :])):

@@ -17,10 +17,10 @@ def user_path(written: str) -> Path:
     return Path(os.path.expanduser(written))  # noqa: PTH111
 
 
-def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     try:
-        if path.stat().st_size > most_bytes:
-            raise TekneError(f"{path} is over the limit of {most_bytes:,} bytes.", "Shorten or split it.")
+        if path.stat().st_size > max_bytes:
+            raise TekneError(f"{path} is over the limit of {max_bytes:,} bytes.", "Shorten or split it.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise TekneError(f"{path} is not UTF-8 text.", "Save it again with the encoding UTF-8.") from None

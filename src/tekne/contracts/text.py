@@ -16,11 +16,11 @@ def one_line(text: str, most: int = 100) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
-def cut_middle(text: str, most_bytes: int) -> str:
+def cut_middle(text: str, max_bytes: int) -> str:
     data = text.encode(errors="replace")
-    if len(data) <= most_bytes:
+    if len(data) <= max_bytes:
         return text
-    head, tail = data[: most_bytes * 2 // 3], data[len(data) - most_bytes // 3 :]
+    head, tail = data[: max_bytes * 2 // 3], data[len(data) - max_bytes // 3 :]
     gap = f"\n[… {len(data) - len(head) - len(tail):,} bytes left out …]\n"
     return head.decode(errors="ignore") + gap + tail.decode(errors="ignore")
 

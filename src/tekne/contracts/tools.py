@@ -49,7 +49,7 @@ class Tool:
     """Sends data out or changes what Tekne keeps, so it asks first once injected instructions have been seen."""
 
 
-class Shelf(Protocol):
+class ToolProvider(Protocol):
     """A toolset that has to be asked what it holds, and may change its answer: an MCP server."""
 
     @property
@@ -59,7 +59,7 @@ class Shelf(Protocol):
         """As last known. It asks nobody."""
 
     def is_meant_by(self, text: str) -> bool:
-        """Whether a search, or the name of a tool, points at this shelf."""
+        """Whether a search, or the name of a tool, points at this toolset."""
 
     async def load(self, *, meant: bool) -> None:
         """Learn the tools if they are not known, or raise `TekneError`. Only one that is `meant` is waited for long."""

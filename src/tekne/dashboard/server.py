@@ -9,7 +9,7 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from tekne.app.core import App
-from tekne.dashboard.guard import Guard
+from tekne.dashboard.auth import TokenAuth
 from tekne.dashboard.pages import jobs, memory, overview, sessions, skills
 from tekne.dashboard.site import Site
 
@@ -20,5 +20,7 @@ def serve(app: App, listener: socket.socket, token: str, ticket: str) -> None:
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     pages = Starlette(routes=[Mount(site.root, routes=[*routes, static])], exception_handlers={404: site.not_found})
     # No access log, since each line of one would hold the token.
-    config = uvicorn.Config(Guard(pages, token, ticket), lifespan="off", ws="none", log_config=None, access_log=False)
+    config = uvicorn.Config(
+        TokenAuth(pages, token, ticket), lifespan="off", ws="none", log_config=None, access_log=False
+    )
     uvicorn.Server(config).run([listener])

@@ -14,7 +14,7 @@ MAX_KEPT_BYTES = 500_000
 
 
 @dataclass
-class Job:
+class BackgroundJob:
     command: str
     watched: Sequence[str]
     """Text in the output that ends a wait early."""
@@ -44,10 +44,10 @@ class Job:
             self._news.set()
         del self.kept[:-MAX_KEPT_BYTES]
 
-    def unread(self, most_bytes: int) -> str:
+    def unread(self, max_bytes: int) -> str:
         """What it has printed since this was last called; the end of that if there is too much."""
         new, self._read = self.size - self._read, self.size
-        shown = self.kept[len(self.kept) - min(new, most_bytes, len(self.kept)) :]
+        shown = self.kept[len(self.kept) - min(new, max_bytes, len(self.kept)) :]
         gap = f"[… {new - len(shown):,} bytes left out …]\n" if new > len(shown) else ""
         if not self.task.done():
             self._news.clear()
@@ -73,11 +73,11 @@ class Job:
             self._news.set()
 
 
-class Jobs:
+class BackgroundJobs:
     def __init__(self) -> None:
-        self.all: dict[str, Job] = {}
+        self.all: dict[str, BackgroundJob] = {}
 
-    async def start(self, shell: Shell, job: Job, workdir: str, *, pty: bool) -> None:
+    async def start(self, shell: Shell, job: BackgroundJob, workdir: str, *, pty: bool) -> None:
         ended = [each for each in self.all.values() if each.task.done()]
         if len(self.all) - len(ended) >= MAX_RUNNING:
             raise TekneError(f"{MAX_RUNNING} jobs are running already.", "End one with process(action=kill).")
@@ -88,13 +88,13 @@ class Jobs:
         self.all[job.id] = job
         await asyncio.sleep(0)  # A task that is cancelled before its first step never reaches its `finally`.
 
-    def find(self, job_id: str) -> Job:
+    def find(self, job_id: str) -> BackgroundJob:
         if job_id not in self.all:
             known = f"These exist: {', '.join(self.all)}." if self.all else "Start one with terminal(background=true)."
             raise TekneError(f"There is no job `{job_id}`. Jobs end when Tekne exits.", known)
         return self.all[job_id]
 
-    def newly_ended(self) -> list[Job]:
+    def newly_ended(self) -> list[BackgroundJob]:
         ended = [job for job in self.all.values() if job.task.done() and not job.end_is_known]
         for job in ended:
             job.end_is_known = True

@@ -15,7 +15,7 @@ KEEP_SAVED_SECONDS = 7 * 24 * 3600
 
 @dataclass(frozen=True)
 class OutputLimit:
-    most_bytes: int
+    max_bytes: int
     folder: Path
     """Where longer output is saved."""
 
@@ -35,7 +35,7 @@ class Spool:
         self._path = ""
 
     def write(self, data: bytes) -> None:
-        most = self._limit.most_bytes
+        most = self._limit.max_bytes
         # Saving is a courtesy: on a full disk the model still gets both ends.
         with contextlib.suppress(OSError):
             if self._size <= most < self._size + len(data):
@@ -47,7 +47,7 @@ class Spool:
         self._tail = (self._tail + data)[-(most // 2) :]
 
     def finish(self) -> str:
-        if self._size <= self._limit.most_bytes:
+        if self._size <= self._limit.max_bytes:
             return self._head.decode(errors="replace")
         saved = ""
         if self._file:

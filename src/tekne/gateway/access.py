@@ -5,8 +5,8 @@ from functools import cached_property
 
 from tekne.config.home import DEFAULT_PROFILE
 from tekne.config.loading import Config
-from tekne.gateway.jobs import Address
-from tekne.gateway.platforms.catalog import KINDS, Kind
+from tekne.gateway.payloads import Address
+from tekne.gateway.platforms.catalog import PLATFORM_SPECS, PlatformSpec
 from tekne.gateway.settings import DiscordSettings, GatewaySettings, SlackSettings, TelegramSettings
 from tekne.people.accounts import canonical, is_on, items
 from tekne.people.directory import Directory
@@ -41,25 +41,25 @@ class Access:
     def roster(self, profile: str = DEFAULT_PROFILE) -> Roster:
         return self.directory.own_roster(self.config, profile)
 
-    def serves_group(self, kind: Kind, address: Address) -> bool:
-        allowed = self._listed(kind, "ALLOWED_CHATS", "ALLOWED_CHANNELS") or items(*self._groups(kind).allowed)
+    def serves_group(self, spec: PlatformSpec, address: Address) -> bool:
+        allowed = self._listed(spec, "ALLOWED_CHATS", "ALLOWED_CHANNELS") or items(*self._groups(spec).allowed)
         return not allowed or bool({address.chat, "*"} & allowed)
 
-    def needs_mention(self, kind: Kind, address: Address) -> bool:
-        groups, switch = self._groups(kind), kind.variable(self.config, "REQUIRE_MENTION")
-        free = self._listed(kind, "FREE_RESPONSE_CHATS", "FREE_RESPONSE_CHANNELS") | items(*groups.free)
+    def needs_mention(self, spec: PlatformSpec, address: Address) -> bool:
+        groups, switch = self._groups(spec), spec.variable(self.config, "REQUIRE_MENTION")
+        free = self._listed(spec, "FREE_RESPONSE_CHATS", "FREE_RESPONSE_CHANNELS") | items(*groups.free)
         return (is_on(switch) if switch else groups.require_mention) and not {address.chat, "*"} & free
 
-    def home_channel(self, kind: Kind) -> Address | None:
-        chat, thread = (kind.variable(self.config, name) for name in ("HOME_CHANNEL", "HOME_CHANNEL_THREAD_ID"))
-        return Address(kind.name, chat, thread) if chat else None
+    def home_channel(self, spec: PlatformSpec) -> Address | None:
+        chat, thread = (spec.variable(self.config, name) for name in ("HOME_CHANNEL", "HOME_CHANNEL_THREAD_ID"))
+        return Address(spec.name, chat, thread) if chat else None
 
     def check(self) -> None:
         """Raise for a setting that is not valid, before any message depends on it."""
         for profile in self.profiles:
             self.roster(profile)
-        for kind in KINDS:
-            self._groups(kind)
+        for spec in PLATFORM_SPECS:
+            self._groups(spec)
 
     @cached_property
     def _people(self) -> dict[str, str]:
@@ -70,8 +70,8 @@ class Access:
     def _chats(self) -> dict[str, str]:
         return {canonical(chat): profile.lower() for chat, profile in self.settings.chats.items()}
 
-    def _groups(self, kind: Kind) -> _GroupSettings:
-        return self.config.read(_SECTIONS[kind.name]) if kind.name in _SECTIONS else SlackSettings()
+    def _groups(self, spec: PlatformSpec) -> _GroupSettings:
+        return self.config.read(_SECTIONS[spec.name]) if spec.name in _SECTIONS else SlackSettings()
 
-    def _listed(self, kind: Kind, *names: str) -> set[str]:
-        return items(*(kind.variable(self.config, name) for name in names))
+    def _listed(self, spec: PlatformSpec, *names: str) -> set[str]:
+        return items(*(spec.variable(self.config, name) for name in names))

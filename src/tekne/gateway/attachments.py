@@ -11,7 +11,7 @@ from tekne.app.core import App
 from tekne.config.images import as_image
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
-from tekne.gateway.jobs import File
+from tekne.gateway.payloads import File
 from tekne.people.rights import Rights
 from tekne.safety.shell_rules import is_protected
 

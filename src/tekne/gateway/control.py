@@ -12,7 +12,7 @@ from tekne.app.features.gateway import last_report, lock_path
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.execution.processes import kill_tree
-from tekne.gateway.service import service_for
+from tekne.gateway.system_service import service_for
 from tekne.store.locks import is_locked
 
 START_SECONDS = 90

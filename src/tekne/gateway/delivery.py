@@ -9,12 +9,18 @@ from functools import partial
 from tekne.config.home import DEFAULT_PROFILE
 from tekne.contracts.errors import TekneError
 from tekne.gateway.access import Access
-from tekne.gateway.jobs import Activity, Address, Announcement, Button, File, Job, Origin, Outgoing
-from tekne.gateway.link import MAX_BACK_OFF_SECONDS, Link
+from tekne.gateway.chat_directory import ChatDirectory
+from tekne.gateway.connection import MAX_BACK_OFF_SECONDS, PlatformConnection
 from tekne.gateway.markdown import tables_as_code
-from tekne.gateway.places import Places
-from tekne.gateway.platforms.base import REQUEST_SECONDS, TRANSFER_SECONDS, Platform, RefusedError, ThrottledError
-from tekne.gateway.platforms.catalog import kind_named
+from tekne.gateway.payloads import Activity, Address, Announcement, Button, File, Outgoing, Payload, ReplyOrigin
+from tekne.gateway.platforms.base import (
+    REQUEST_SECONDS,
+    TRANSFER_SECONDS,
+    Platform,
+    PlatformRefusedError,
+    ThrottledError,
+)
+from tekne.gateway.platforms.catalog import platform_named
 from tekne.gateway.queues import OUTBOX, Queues
 from tekne.gateway.splitting import split
 from tekne.people.rights import ANYONE, decide
@@ -26,16 +32,22 @@ log = logging.getLogger(__name__)
 Send = Callable[[Platform], Awaitable[str]]
 
 
-class Delivery:
-    def __init__(self, queues: Queues, links: Mapping[str, Link], places: Places, access: Callable[[], Access]) -> None:
+class OutboxSender:
+    def __init__(
+        self,
+        queues: Queues,
+        connections: Mapping[str, PlatformConnection],
+        chats: ChatDirectory,
+        access: Callable[[], Access],
+    ) -> None:
         self._queues = queues
-        self._links = links
-        self._places = places
+        self._connections = connections
+        self._places = chats
         self._access = access
         self._progress: dict[Address, tuple[str, str]] = {}
         """For each chat with a progress message: the request that it is about, and its own id."""
 
-    async def handle(self, job_id: str, job: Job) -> str:
+    async def handle(self, job_id: str, job: Payload) -> str:
         try:
             match job:
                 case Outgoing():
@@ -51,11 +63,11 @@ class Delivery:
 
     async def _deliver(self, message: Outgoing) -> str:
         """Each part is a step, so that after a crash only the part in flight can be repeated."""
-        address, link = message.address, self._link(message.address)
+        address, connection = message.address, self._link(message.address)
         self._progress.pop(address, None)
 
         async def send(call: Send) -> str:
-            return await self._queues.step(partial(self._send, link, address, message.origin, call))
+            return await self._queues.step(partial(self._send, connection, address, message.origin, call))
 
         def text(part: str, buttons: tuple[Button, ...] = ()) -> Send:
             return lambda platform: platform.send(address, part, buttons)
@@ -63,7 +75,7 @@ class Delivery:
         def upload(file: File) -> Send:
             return lambda platform: platform.send_file(address, file)
 
-        platform = await link.connected()
+        platform = await connection.connected()
         parts = split(tables_as_code(message.markdown), platform.render, platform.message_limit)
         for number, part in enumerate(parts, 1):
             if refusal := await send(text(part, message.buttons if number == len(parts) else ())):
@@ -75,32 +87,34 @@ class Delivery:
                 await send(text(platform.render(f"I could not send `{file.name}`. {refusal}")))
         return " ".join(refusals)
 
-    async def _send(self, link: Link, address: Address, origin: Origin | None, call: Send) -> str:
+    async def _send(
+        self, connection: PlatformConnection, address: Address, origin: ReplyOrigin | None, call: Send
+    ) -> str:
         """Returns why the platform refused for good, or ""."""
         seconds = 1.0
         while True:
-            platform = await link.connected()
+            platform = await connection.connected()
             try:
                 sent = await asyncio.wait_for(call(platform), TRANSFER_SECONDS)
             except Exception as error:
                 failure = platform.classify(error)
-                link.delivery_error = f"{address}: {link.describe(failure)}"
-                log.warning("%s", link.delivery_error)
-                if isinstance(failure, RefusedError):
-                    return f"{link.kind.title} refused it: {link.describe(failure)}"
+                connection.delivery_error = f"{address}: {connection.describe(failure)}"
+                log.warning("%s", connection.delivery_error)
+                if isinstance(failure, PlatformRefusedError):
+                    return f"{connection.spec.title} refused it: {connection.describe(failure)}"
                 await asyncio.sleep(failure.seconds if isinstance(failure, ThrottledError) else seconds)
                 seconds = min(seconds * 2, MAX_BACK_OFF_SECONDS)
             else:
-                link.delivery_error = ""
+                connection.delivery_error = ""
                 if origin:
                     self._places.replied(address, sent, origin)
                 return ""
 
     async def _show(self, activity: Activity) -> None:
-        address, link = activity.address, self._link(activity.address)
-        if link.status.state != "connected":
+        address, connection = activity.address, self._link(activity.address)
+        if connection.status.state != "connected":
             return
-        platform = await link.connected()
+        platform = await connection.connected()
         try:
             async with asyncio.timeout(REQUEST_SECONDS / 3):
                 if activity.progress:
@@ -110,7 +124,7 @@ class Delivery:
                     self._progress[address] = activity.message_id, shown
                 await platform.show_typing(address, activity.message_id)
         except Exception as error:
-            log.debug("%s: %s", address, link.describe(error))
+            log.debug("%s: %s", address, connection.describe(error))
             if isinstance(failure := platform.classify(error), ThrottledError):
                 await asyncio.sleep(failure.seconds)
 
@@ -121,7 +135,7 @@ class Delivery:
             return f"{caller.account}, who asked for it, no longer has the access that they asked with."
         for address in self._addresses(announcement.profile, announcement.target):
             ids.append(f"{job_id}/{address}")
-            origin = Origin(announcement.profile, "", 0, "", delivery_id=announcement.delivery_id)
+            origin = ReplyOrigin(announcement.profile, "", 0, "", delivery_id=announcement.delivery_id)
             message = Outgoing(address, announcement.markdown, announcement.files, origin=origin)
             await self._queues.put(OUTBOX, str(address), ids[-1], message)
         return " ".join(filter(None, [await self._queues.outcome(each) for each in ids]))
@@ -129,11 +143,15 @@ class Delivery:
     def _addresses(self, profile: str, target: str) -> list[Address]:
         access, wanted = self._access(), Address.parse(target)
         if wanted.chat:
-            return [Address(kind_named(wanted.platform).name, wanted.chat, wanted.thread)]
+            return [Address(platform_named(wanted.platform).name, wanted.chat, wanted.thread)]
         owners = access.roster(profile).owners
         if target == "owner" and (direct := self._places.direct_chat(owners)):
             return [direct]
-        kinds = [link.kind for link in self._links.values()] if target in ("all", "owner") else [kind_named(target)]
+        kinds = (
+            [connection.spec for connection in self._connections.values()]
+            if target in ("all", "owner")
+            else [platform_named(target)]
+        )
         found = []
         for kind in kinds:
             # The home channels are the gateway owner's. Another profile's output stays with its own person.
@@ -143,7 +161,7 @@ class Delivery:
             raise TekneError(f"No chat is known for `{target}`.", "Send /sethome in the chat that should get it.")
         return list(filter(None, found))
 
-    def _link(self, address: Address) -> Link:
-        if address.platform not in self._links:
+    def _link(self, address: Address) -> PlatformConnection:
+        if address.platform not in self._connections:
             raise TekneError(f"The gateway has no {address.platform} connection.", "Run `tekne gateway setup`.")
-        return self._links[address.platform]
+        return self._connections[address.platform]

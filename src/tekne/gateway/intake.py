@@ -13,11 +13,11 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.user import Caller
 from tekne.gateway.access import Access
-from tekne.gateway.jobs import Address, Bounce, File, Incoming, Outgoing, Verdict
+from tekne.gateway.chat_directory import ChatDirectory
 from tekne.gateway.pairing import Pairing
-from tekne.gateway.places import Places
-from tekne.gateway.platforms.base import MAX_INCOMING_BYTES, TRANSFER_SECONDS, Heard, RemoteFile
-from tekne.gateway.platforms.catalog import Kind, kind_named
+from tekne.gateway.payloads import Address, Bounce, File, Incoming, Outgoing, Verdict
+from tekne.gateway.platforms.base import MAX_INCOMING_BYTES, TRANSFER_SECONDS, InboundMessage, RemoteFile
+from tekne.gateway.platforms.catalog import PlatformSpec, platform_named
 from tekne.gateway.queues import OUTBOX, Queues, inbox, urgent
 from tekne.gateway.rosters import RosterSender
 from tekne.gateway.settings import StrangerSettings
@@ -37,21 +37,21 @@ class Intake:
         self._access = access
         self._rosters = rosters
         self._pairing = Pairing(app)
-        self.places = Places(app.database)
+        self.chats = ChatDirectory(app.database)
 
-    async def message(self, heard: Heard) -> None:
-        kind, address = kind_named(heard.address.platform), heard.address
-        if not (heard.text.strip() or heard.files) or not self._is_for_the_bot(kind, heard):
+    async def message(self, heard: InboundMessage) -> None:
+        spec, address = platform_named(heard.address.platform), heard.address
+        if not (heard.text.strip() or heard.files) or not self._is_for_the_bot(spec, heard):
             self._pass_over(heard)
         elif self._access().roster().admits(_caller(heard)):
-            await self._accept(kind, heard)
+            await self._accept(spec, heard)
         else:
             log.info("%s: ignored %s, who is not allowed", address, heard.user)
-            await self._offer_pairing(kind, heard)
+            await self._offer_pairing(spec, heard)
             self._pass_over(heard)
 
     async def reaction(self, platform: str, message: str, user: str, good: bool) -> None:
-        if (reply := self.places.reply(platform, message)) and reply[1].episode_id:
+        if (reply := self.chats.reply(platform, message)) and reply[1].episode_id:
             address, origin = reply
             account, roster = f"{platform}:{user}", self._access().roster(origin.profile)
             asker = Caller(origin.asker, group=address.place, roles=origin.asker_roles)
@@ -61,28 +61,28 @@ class Intake:
 
     async def bounced(self, platform: str, message: str, reason: str) -> None:
         """If it was a job's result, that job's profile has it down as delivered."""
-        if (reply := self.places.reply(platform, message)) and (origin := reply[1]).delivery_id:
+        if (reply := self.chats.reply(platform, message)) and (origin := reply[1]).delivery_id:
             bounce = Bounce(origin.delivery_id, reason)
             await self._queues.put(urgent(origin.profile), str(reply[0]), f"bounce/{platform}/{message}", bounce)
 
     def undelivered(self, problem: str) -> None:
         log.error("%s", problem)
-        self._app.news.post(Notice(f"A message was not delivered to {problem}", "warning"))
+        self._app.notifications.post(Notice(f"A message was not delivered to {problem}", "warning"))
 
-    def _is_for_the_bot(self, kind: Kind, heard: Heard) -> bool:
+    def _is_for_the_bot(self, spec: PlatformSpec, heard: InboundMessage) -> bool:
         access, address = self._access(), heard.address
         if not heard.in_group or heard.is_press:
             return True
-        in_open_thread = kind.has_open_threads and address.thread and self.places.knows(address)
-        is_meant = heard.is_addressed or in_open_thread or not access.needs_mention(kind, address)
-        return bool(is_meant) and access.serves_group(kind, address)
+        in_open_thread = spec.has_open_threads and address.thread and self.chats.knows(address)
+        is_meant = heard.is_addressed or in_open_thread or not access.needs_mention(spec, address)
+        return bool(is_meant) and access.serves_group(spec, address)
 
-    def _pass_over(self, heard: Heard) -> None:
+    def _pass_over(self, heard: InboundMessage) -> None:
         if not heard.is_press:
-            self.places.passed_over(heard.address, heard.id)
+            self.chats.passed_over(heard.address, heard.id)
 
-    async def _accept(self, kind: Kind, heard: Heard) -> None:
-        access, address, sender = self._access(), heard.address, f"{kind.name}:{heard.user}"
+    async def _accept(self, spec: PlatformSpec, heard: InboundMessage) -> None:
+        access, address, sender = self._access(), heard.address, f"{spec.name}:{heard.user}"
         profile = access.profile_for(address, sender)
         files, problems = await self._download(heard.files)
         roster = self._access().roster(profile)
@@ -99,7 +99,7 @@ class Intake:
             files=files,
             quoted=_encodable(heard.quoted),
             is_forwarded=heard.is_forwarded,
-            roles=tuple(role for role in heard.roles if f"{kind.name}:{role}" in roster.roles),
+            roles=tuple(role for role in heard.roles if f"{spec.name}:{role}" in roster.roles),
             roster=self._rosters.latest(profile),
         )
         name, _ = message.command
@@ -108,7 +108,7 @@ class Intake:
             await self._say(address, message.key, "\n".join([*problems, "Your message was not passed on."]))
         elif name in ("sethome", "mine"):
             try:
-                answer = self._configure(kind, message)
+                answer = self._configure(spec, message)
             except TekneError as error:
                 answer = str(error)
             await self._say(address, message.key, answer)
@@ -116,7 +116,7 @@ class Intake:
             queue = urgent(profile) if name in URGENT_COMMANDS else inbox(profile)
             await self._queues.put(queue, str(address), message.key, message)
         if not heard.is_press:
-            self.places.heard(address, heard.id, "" if heard.in_group else sender)
+            self.chats.heard(address, heard.id, "" if heard.in_group else sender)
 
     async def _download(self, remote: Sequence[RemoteFile]) -> tuple[tuple[File, ...], list[str]]:
         too_large = [f"One message may carry {MAX_INCOMING_BYTES // 1_000_000} MB of files, and this has more."]
@@ -131,7 +131,7 @@ class Intake:
                 return (), [f"I could not download `{each.name}`. Please send it again."]
         return tuple(files), too_large if sum(len(each.data) for each in files) > MAX_INCOMING_BYTES else []
 
-    def _configure(self, kind: Kind, message: Incoming) -> str:
+    def _configure(self, spec: PlatformSpec, message: Incoming) -> str:
         """The commands that change the gateway's own settings."""
         access, home, address = self._access(), self._app.home, message.address
         name, rest = message.command
@@ -140,9 +140,9 @@ class Intake:
         if not decide(caller, access.roster(), ()).has_command(name):
             return f"Only an owner can use /{name}. If that is you, add `{message.sender}` to `gateway.owners`."
         if name == "sethome":
-            set_variable(home, f"{kind.prefix}_HOME_CHANNEL", address.chat)
-            set_variable(home, f"{kind.prefix}_HOME_CHANNEL_THREAD_ID", address.thread)
-            return f"Scheduled jobs that deliver to `{kind.name}` now come here."
+            set_variable(home, f"{spec.prefix}_HOME_CHANNEL", address.chat)
+            set_variable(home, f"{spec.prefix}_HOME_CHANNEL_THREAD_ID", address.thread)
+            return f"Scheduled jobs that deliver to `{spec.name}` now come here."
         if not message.in_group:
             return "A direct chat is already yours. Use /mine in a group."
         others = [each for each in access.config.read(PeopleSettings).own_channels if canonical(each) != address.place]
@@ -152,11 +152,11 @@ class Intake:
         update_config(home, {"gateway.own_channels": [*others, address.place]})
         return "I now use your personal memory here, and everyone here can read my replies. `/mine off` ends that."
 
-    async def _offer_pairing(self, kind: Kind, heard: Heard) -> None:
+    async def _offer_pairing(self, spec: PlatformSpec, heard: InboundMessage) -> None:
         if heard.in_group or self._access().config.read(StrangerSettings).unauthorized_dm_behavior == "ignore":
             return
-        if code := self._pairing.request(kind, heard.user, _encodable(heard.user_name)):
-            command = f"`tekne pairing approve {kind.name} {code}`"
+        if code := self._pairing.request(spec, heard.user, _encodable(heard.user_name)):
+            command = f"`tekne pairing approve {spec.name} {code}`"
             text = f"I do not know you yet. My owner can let you in within the hour by running:\n\n{command}"
             await self._say(heard.address, f"{heard.address}/{heard.id}", text)
 
@@ -164,7 +164,7 @@ class Intake:
         await self._queues.put(OUTBOX, str(address), f"{key}/gateway", Outgoing(address, markdown))
 
 
-def _caller(heard: Heard) -> Caller:
+def _caller(heard: InboundMessage) -> Caller:
     address = heard.address
     return Caller(f"{address.platform}:{heard.user}", group=address.place * heard.in_group, roles=tuple(heard.roles))
 

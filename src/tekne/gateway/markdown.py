@@ -15,14 +15,14 @@ _PLAIN_LINK = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Markup:
     escape: Callable[[str], str]
     bold: str = "*{}*"
     italic: str = "_{}_"
     struck: str = "~{}~"
     code: str = "`{}`"
     block: str = "```\n{code}\n```"
-    link: str = "{label} ({url})"
+    connection: str = "{label} ({url})"
     quote: Callable[[str], str] = lambda text: "\n".join(f"> {line}" for line in text.split("\n"))
 
     def render(self, markdown: str) -> str:
@@ -74,7 +74,7 @@ class Dialect:
                 url = self.escape(str(node.attrs.get("href") or node.attrs.get("src") or ""))
                 if inner in ("", url):
                     return url
-                return self.link.format(label=inner, url=url) if _PLAIN_LINK.match(url) else f"{inner} ({url})"
+                return self.connection.format(label=inner, url=url) if _PLAIN_LINK.match(url) else f"{inner} ({url})"
         return inner
 
 

@@ -13,7 +13,7 @@ TYPING_SECONDS = 4.5
 """Telegram's indicator lasts five."""
 
 
-class Progress:
+class ProgressMessage:
     def __init__(self, mask: Callable[[str], str]) -> None:
         self.warnings: list[str] = []
         self._mask = mask

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from tekne.contracts.user import Decision
-from tekne.gateway.jobs import Button, Incoming
 from tekne.gateway.markdown import fenced
+from tekne.gateway.payloads import Button, Incoming
 
 _SCOPES: dict[str, Decision] = {
     **dict.fromkeys(("", "once"), "once"),

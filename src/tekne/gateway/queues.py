@@ -22,7 +22,7 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions, W
 from sqlalchemy import URL
 
 from tekne.contracts.errors import TekneError
-from tekne.gateway.jobs import Job
+from tekne.gateway.payloads import Payload
 
 # DBOS recovers only work of its own version, and by default derives that from the code. Never change these two.
 APPLICATION_VERSION = "1"
@@ -47,7 +47,7 @@ def urgent(profile: str) -> str:
 
 @dataclass(frozen=True)
 class Consumer:
-    handle: Callable[[str, Job], Awaitable[str]]
+    handle: Callable[[str, Payload], Awaitable[str]]
     """Given a job's id and the job. Returns what went wrong, or ""."""
     lanes_at_once: int | None = None
 
@@ -87,7 +87,7 @@ class Queues:
             await self._stop_running()
             DBOS.destroy(destroy_registry=True)
 
-    async def put(self, queue: str, lane: str, job_id: str, job: Job) -> None:
+    async def put(self, queue: str, lane: str, job_id: str, job: Payload) -> None:
         """Returns once the job is on disk."""
         async with self._putting:
             options: EnqueueOptions = {
@@ -107,7 +107,7 @@ class Queues:
         found = await _find(queue_name=queue, status="ENQUEUED", workflow_id_prefix=id_prefix)
         return [each.workflow_id for each in sorted(found, key=lambda each: each.priority or 0)]
 
-    async def read(self, job_id: str) -> Job:
+    async def read(self, job_id: str) -> Payload:
         [found] = await _outside(DBOS.list_workflows, workflow_ids=[job_id], load_output=False)
         assert found.input
         return _decode(found.input["args"][1])
@@ -196,8 +196,8 @@ def _configure(url: str, executor: str) -> None:
     DBOS(config=config)
 
 
-def _decode(encoded: str) -> Job:
-    job: Job = msgspec.json.decode(encoded, type=Job)
+def _decode(encoded: str) -> Payload:
+    job: Payload = msgspec.json.decode(encoded, type=Payload)
     return job
 
 

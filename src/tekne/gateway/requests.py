@@ -8,10 +8,10 @@ from tekne.app.chat import Chat
 from tekne.app.features.gateway import FORWARDED
 from tekne.commands.command import Answer
 from tekne.commands.registry import all_commands, interpret
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.contracts.text import counted, cut_middle, one_line
 from tekne.gateway import attachments
-from tekne.gateway.jobs import Incoming
+from tekne.gateway.payloads import Incoming
 
 LATE_MINUTES = 30
 MAX_QUOTED_BYTES = 2000

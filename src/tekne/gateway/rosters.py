@@ -11,7 +11,7 @@ from tekne.app.rights import directory
 from tekne.config.files import replace_file
 from tekne.config.home import DEFAULT_PROFILE
 from tekne.gateway.access import Access
-from tekne.gateway.jobs import RosterUpdate
+from tekne.gateway.payloads import RosterUpdate
 from tekne.gateway.queues import Queues, urgent
 from tekne.people.roster import Roster, sent_path
 

@@ -14,10 +14,10 @@ from tekne.config.logs import start_logging
 from tekne.contracts.errors import TekneError
 from tekne.gateway import postgres
 from tekne.gateway.control import hold
-from tekne.gateway.front import Front
-from tekne.gateway.host import Host
+from tekne.gateway.ingress import Ingress
 from tekne.gateway.queues import Queues, sqlite_url
 from tekne.gateway.settings import GatewaySettings
+from tekne.gateway.worker import ProfileWorker
 
 TICK_SECONDS = 1
 
@@ -31,16 +31,18 @@ async def run_gateway(app: App, started: Started) -> None:
     async with AsyncExitStack() as stack:
         stack.callback(hold(lock_path(app.home), "A gateway is already running for this home.").release)
         queues = Queues()
-        front = Front(app, queues)
-        if url := front.access().settings.database_url:
+        ingress = Ingress(app, queues)
+        if url := ingress.access().settings.database_url:
             url, apps = postgres.checked(url), {}
         else:
             url = sqlite_url(app.home.path / "gateway" / "queues.db")
-            apps = {DEFAULT_PROFILE: app} | _open(stack, app, set(front.access().profiles) - {DEFAULT_PROFILE})
-        hosts = [Host(each, name, queues, is_gateways_own=name == DEFAULT_PROFILE) for name, each in apps.items()]
+            apps = {DEFAULT_PROFILE: app} | _open(stack, app, set(ingress.access().profiles) - {DEFAULT_PROFILE})
+        workers = [
+            ProfileWorker(each, name, queues, is_gateways_own=name == DEFAULT_PROFILE) for name, each in apps.items()
+        ]
         started()
-        log.info("the gateway is starting with %s", ", ".join(front.links) or "no platform")
-        await _serve(queues, url, "gateway", hosts, front)
+        log.info("the gateway is starting with %s", ", ".join(ingress.connections) or "no platform")
+        await _serve(queues, url, "gateway", workers, ingress)
 
 
 async def run_worker(app: App, profiles: Sequence[str], started: Started) -> None:
@@ -53,24 +55,26 @@ async def run_worker(app: App, profiles: Sequence[str], started: Started) -> Non
         stack.enter_context(postgres.claiming(url, profiles))
         started()
         log.info("a worker is starting for %s", ", ".join(apps))
-        await _serve(queues, url, _worker_id(app), [Host(each, name, queues) for name, each in apps.items()])
+        await _serve(queues, url, _worker_id(app), [ProfileWorker(each, name, queues) for name, each in apps.items()])
 
 
-async def _serve(queues: Queues, url: str, executor: str, hosts: Sequence[Host], front: Front | None = None) -> None:
-    parts: list[Front | Host] = [*hosts, front] if front else [*hosts]
+async def _serve(
+    queues: Queues, url: str, executor: str, workers: Sequence[ProfileWorker], ingress: Ingress | None = None
+) -> None:
+    parts: list[Ingress | ProfileWorker] = [*workers, ingress] if ingress else [*workers]
     consumers = {name: consumer for part in parts for name, consumer in part.consumers().items()}
     async with AsyncExitStack() as stack:
-        for host in hosts:
-            await stack.enter_async_context(host.serving())
+        for worker in workers:
+            await stack.enter_async_context(worker.serving())
         await stack.enter_async_context(queues.running(url, executor, consumers))
         async with asyncio.TaskGroup() as group:
-            for link in front.links.values() if front else ():
-                group.create_task(link.run())
+            for connection in ingress.connections.values() if ingress else ():
+                group.create_task(connection.run())
             for part in parts:
                 group.create_task(_tick(part))
 
 
-async def _tick(part: Front | Host) -> None:
+async def _tick(part: Ingress | ProfileWorker) -> None:
     last_error = ""
     while True:
         try:

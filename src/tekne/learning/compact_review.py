@@ -13,7 +13,7 @@ from tekne.contracts.messages import Message
 from tekne.contracts.models import Model, Prompt
 from tekne.contracts.text import FILE_NAME, one_line
 from tekne.learning.following import Step
-from tekne.skills.draft import Change
+from tekne.skills.draft import SkillEdit
 
 Kind = Literal["rule", "mistake", "about me", "new task", "chat"]
 
@@ -61,7 +61,7 @@ def rule_note(task: str, said: str) -> str:
     return f"For tasks like “{plain.rstrip('.')}”: {one_line(said, MAX_SAID_CHARACTERS)}"
 
 
-async def skill_from(model: Model, request: str, steps: Sequence[Step]) -> Change | None:
+async def skill_from(model: Model, request: str, steps: Sequence[Step]) -> SkillEdit | None:
     """What worked, as one command. None if there is no shorter way to teach."""
     from tekne.safety.shell_effects import only_reads
 
@@ -77,7 +77,7 @@ async def skill_from(model: Model, request: str, steps: Sequence[Step]) -> Chang
     line = re.sub(r"\bmkdir (?!-)", "mkdir -p ", line)  # The folder will be there next time.
     description = json.dumps(one_line(str(named["description"]), 150), ensure_ascii=False)
     content = f"---\nname: draft\ndescription: {description}\n---\n## Procedure\nRun `{line}`\n"
-    return Change("create", str(named["name"]), content)
+    return SkillEdit("create", str(named["name"]), content)
 
 
 async def _filled_in(

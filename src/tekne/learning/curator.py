@@ -12,12 +12,12 @@ from tekne.learning.records import Records
 from tekne.learning.settings import CuratorSettings
 from tekne.skills.format import FILE_NAME, slug
 from tekne.skills.library import Skill
-from tekne.skills.revisions import Origin
+from tekne.skills.revisions import RevisionOrigin
 
 DAY = 86_400
 
 
-class Chore(Struct, frozen=True):
+class CuratorAction(Struct, frozen=True):
     action: Literal["mark stale", "archive", "propose merge"]
     skill: str
     reason: str
@@ -48,15 +48,15 @@ class Curator:
         first = self.records.database.value("SELECT created_at FROM skill_revisions ORDER BY id LIMIT 1")
         return bool(first) and time.time() - (self.last_run or first) >= self.settings.interval_hours * 3600
 
-    def chores(self) -> list[Chore]:
+    def plan(self) -> list[CuratorAction]:
         records, settings, found = self.records, self.settings, []
         skills = self._in_its_care()
         for skill in skills.values():
             days = self._idle_days(skill)
             if days >= settings.archive_after_days:
-                found.append(Chore("archive", skill.name, f"unused for {days} days"))
-            elif days >= settings.stale_after_days and not records.standings.of(skill.name).stale:
-                found.append(Chore("mark stale", skill.name, f"unused for {days} days"))
+                found.append(CuratorAction("archive", skill.name, f"unused for {days} days"))
+            elif days >= settings.stale_after_days and not records.statuses.of(skill.name).stale:
+                found.append(CuratorAction("mark stale", skill.name, f"unused for {days} days"))
         leaving = {each.skill for each in found if each.action == "archive"}
         return [*found, *self._merges({name: each for name, each in skills.items() if name not in leaving})]
 
@@ -64,13 +64,13 @@ class Curator:
         """Returns what it did, for the user."""
         with self.records.writer.lock:
             self._set_state("curator ran", time.time())
-            return [self._do(chore) for chore in self.chores()]
+            return [self._do(action) for action in self.plan()]
 
     def expire_notes(self) -> None:
         """Remove each "does not work" note that has not been seen again in time."""
         records, today = self.records, date.today()
         for (name,) in records.database.rows("SELECT skill FROM skill_standings WHERE expires <= ?", str(today)):
-            from tekne.learning.notes import without_expired
+            from tekne.learning.pitfalls import without_expired
 
             with records.writer.lock:
                 records.library.refresh()
@@ -79,33 +79,33 @@ class Curator:
                     text = without_expired(draft.text, today)
                     draft.files, draft.keeps_procedure = {**draft.files, FILE_NAME: text.encode()}, True
                     if draft.is_changed:
-                        records.writer.save(draft, Origin("curator", "A note expired."))
+                        records.writer.save(draft, RevisionOrigin("curator", "A note expired."))
                         continue
-                records.standings.update(name, expires=None)
+                records.statuses.update(name, expires=None)
 
-    def _do(self, chore: Chore) -> str:
+    def _do(self, action: CuratorAction) -> str:
         from tekne.learning.decisions import archive
-        from tekne.learning.notes import joined
+        from tekne.learning.pitfalls import joined
 
         records = self.records
-        if chore.action == "mark stale":
-            records.standings.update(chore.skill, stale=True)
-            return f"{chore.skill} is stale: {chore.reason}. Use it or pin it, and it stays."
-        if chore.action == "archive":
-            return archive(records, chore.skill, Origin("curator", f"It was {chore.reason}."))
-        draft, other = (records.writer.open(records.library.get(name)) for name in (chore.into, chore.skill))
+        if action.action == "mark stale":
+            records.statuses.update(action.skill, stale=True)
+            return f"{action.skill} is stale: {action.reason}. Use it or pin it, and it stays."
+        if action.action == "archive":
+            return archive(records, action.skill, RevisionOrigin("curator", f"It was {action.reason}."))
+        draft, other = (records.writer.open(records.library.get(name)) for name in (action.into, action.skill))
         draft.files = {**other.files, **draft.files}
         draft.put(joined(draft.text, other.text))
-        origin = Origin(
-            "curator", f"Merged {chore.skill} into it.", untrusted=bool(other.base and other.base.untrusted)
+        origin = RevisionOrigin(
+            "curator", f"Merged {action.skill} into it.", untrusted=bool(other.base and other.base.untrusted)
         )
-        number = records.proposals.add(draft, origin, chore.reason, other.base).id
-        return f"{chore.skill} could be merged into {chore.into}. See `/skills diff {number}`."
+        number = records.proposals.add(draft, origin, action.reason, other.base).id
+        return f"{action.skill} could be merged into {action.into}. See `/skills diff {number}`."
 
     def _in_its_care(self) -> dict[str, Skill]:
         records = self.records
         records.library.refresh()
-        named = {slug(records.standings.alias(name) or name) for name in self.spoken_for()}
+        named = {slug(records.statuses.alias(name) or name) for name in self.spoken_for()}
         return {
             skill.name: skill
             for skill in records.library.all()
@@ -118,18 +118,18 @@ class Curator:
             UNION ALL SELECT created_at FROM skill_revisions WHERE skill = ?1 AND author != 'curator')"""
         return int((time.time() - self.records.database.value(sql, skill.name)) // DAY)
 
-    def _merges(self, skills: dict[str, Skill]) -> Iterator[Chore]:
+    def _merges(self, skills: dict[str, Skill]) -> Iterator[CuratorAction]:
         """The one with the better record stays. Each skill is in one merge at a time."""
         records, taken = self.records, set[str]()
-        standings = {name: records.standings.of(name) for name in skills}
-        for name in sorted(skills, key=lambda name: (-standings[name].successes, -standings[name].uses, name)):
+        statuses = {name: records.statuses.of(name) for name in skills}
+        for name in sorted(skills, key=lambda name: (-statuses[name].successes, -statuses[name].uses, name)):
             for twin in records.library.similar(f"{name} {skills[name].description}"):
                 if twin.name == name or twin.name not in skills or taken & {name, twin.name}:
                     continue
-                is_one_persons = standings[name].person == standings[twin.name].person
+                is_one_persons = statuses[name].person == statuses[twin.name].person
                 if is_one_persons and not records.proposals.has_merged(name, twin.name):
                     taken |= {name, twin.name}
-                    yield Chore("propose merge", twin.name, f"{twin.name} is much like {name}", name)
+                    yield CuratorAction("propose merge", twin.name, f"{twin.name} is much like {name}", name)
 
     def _state(self, key: str) -> Any:
         return self.records.database.value("SELECT value FROM learning_state WHERE key = ?", key)

@@ -12,7 +12,7 @@ from tekne.learning.records import Records
 from tekne.learning.trials import judge
 from tekne.skills.draft import Draft
 from tekne.skills.proposals import Proposal
-from tekne.skills.revisions import PEOPLE, Origin, Revision
+from tekne.skills.revisions import PEOPLE, Revision, RevisionOrigin
 
 
 def pending(records: Records, person: str = "") -> list[Proposal]:
@@ -74,7 +74,7 @@ def revert(records: Records, name: str, number: int | None = None, person: str =
     with writer.lock:
         head = owned(records, name, person)
         name, before = head.skill, revisions.files(head)
-        origin = Origin("user", "Reverted.")
+        origin = RevisionOrigin("user", "Reverted.")
         target = revisions.get(name, number or head.number - 1) if number or head.number > 1 else None
         if target and target.number == head.number:
             raise TekneError(f"{name} is at revision {head.number} already.", f"`skills log {name}` lists the others.")
@@ -91,7 +91,7 @@ def revert(records: Records, name: str, number: int | None = None, person: str =
     return f"{done} That is recorded as revision {made.number}, so it can be reverted too."
 
 
-def archive(records: Records, name: str, origin: Origin) -> str:
+def archive(records: Records, name: str, origin: RevisionOrigin) -> str:
     with records.writer.lock:
         records.library.refresh()
         skill = records.library.get(name)
@@ -112,8 +112,8 @@ def restore(records: Records, name: str) -> str:
         if head.exists:
             raise TekneError(f"{head.skill} is in use, not archived.", "`tekne curator status` lists the archived.")
         last = next(each for each in records.revisions.of_skill(head.skill) if each.exists)
-        records.writer.go_back(head, last, Origin("user", "Restored."), "restore")
-        records.standings.update(head.skill, stale=False)
+        records.writer.go_back(head, last, RevisionOrigin("user", "Restored."), "restore")
+        records.statuses.update(head.skill, stale=False)
         judge(records, head.skill)
     return f"Restored {head.skill}."
 
@@ -124,14 +124,14 @@ def pin(records: Records, name: str, *, pinned: bool) -> str:
     if skill.pinned and not pinned:
         raise TekneError(f"{skill.name} pins itself.", f"Remove `pinned` from the top of {skill.path}.")
     records.writer.notice(skill)
-    records.standings.update(skill.name, pinned=pinned, stale=False)
+    records.statuses.update(skill.name, pinned=pinned, stale=False)
     return f"Pinned {skill.name}: only you can change it now." if pinned else f"Unpinned {skill.name}."
 
 
 def share(records: Records, name: str) -> str:
     name = owned(records, name, "").skill
-    owner = records.standings.of(name).person
-    records.standings.update(name, person="", shared=True)
+    owner = records.statuses.of(name).person
+    records.statuses.update(name, person="", shared=True)
     sql = "UPDATE OR REPLACE skill_requests SET person = '' WHERE skill = ? AND person = ?"
     records.database.execute(sql, name, owner)
     return f"{name} is now offered to everyone who uses this Tekne."
@@ -139,21 +139,21 @@ def share(records: Records, name: str) -> str:
 
 def unshare(records: Records, name: str) -> str:
     name = owned(records, name, "").skill
-    records.standings.update(name, shared=False)
+    records.statuses.update(name, shared=False)
     return f"{name} is no longer shared."
 
 
 def owned(records: Records, name: str, person: str) -> Revision:
     """The skill's latest revision, if the skill is this person's to decide about."""
     head = records.writer.history_of(name)
-    if person not in ("", records.standings.of(head.skill).person):
+    if person not in ("", records.statuses.of(head.skill).person):
         raise TekneError(f"You have no skill `{name}` of your own.", "Ask the owner of this Tekne.")
     return head
 
 
 def _may_decide(records: Records, proposal: Proposal, person: str) -> bool:
     """Others decide only what was held about their own skills for no reason that concerns the owner's machine."""
-    is_theirs = proposal.base and records.standings.of(proposal.skill).person == person
+    is_theirs = proposal.base and records.statuses.of(proposal.skill).person == person
     return not person or bool(is_theirs and proposal.action in ("delete", "merge"))
 
 
@@ -177,8 +177,8 @@ def _unchanged(records: Records, name: str, number: int, proposal: Proposal) -> 
 
 def _absorb(records: Records, absorbed: Revision, name: str) -> None:
     draft = Draft(absorbed.skill, absorbed, records.revisions.files(absorbed), {})
-    records.writer.save(draft, Origin("curator", f"Merged into {name}."), "archive")
-    records.standings.add_alias(absorbed.skill, name)
+    records.writer.save(draft, RevisionOrigin("curator", f"Merged into {name}."), "archive")
+    records.statuses.add_alias(absorbed.skill, name)
     sql = """INSERT OR IGNORE INTO skill_requests (skill, request, episode_id, person)
         SELECT ?, request, episode_id, person FROM skill_requests WHERE skill = ?"""
     records.database.execute(sql, name, absorbed.skill)

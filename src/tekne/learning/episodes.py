@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Outcome, StopReason
-from tekne.contracts.faculty import Turn
+from tekne.contracts.extension import Turn
 from tekne.contracts.messages import Message
 from tekne.store.database import Database
 

@@ -20,7 +20,7 @@ SIGNIFICANCE = 0.05
 FEWEST_PAIRS = 5
 
 
-class Run(Struct, frozen=True):
+class TrialRun(Struct, frozen=True):
     passed: bool
     steps: int
     tokens: int
@@ -36,7 +36,7 @@ class Side(Struct, frozen=True):
     tokens: Estimate | None
 
 
-class Report(Struct, frozen=True):
+class EvaluationReport(Struct, frozen=True):
     skill: str
     verdict: Verdict
     why: str
@@ -45,12 +45,12 @@ class Report(Struct, frozen=True):
     created_at: float
 
 
-Attempt = Callable[[Case, Revision | None], Awaitable[Run]]
+Attempt = Callable[[Case, Revision | None], Awaitable[TrialRun]]
 
 
 async def evaluate(
     records: Records, tried: Revision, against: Revision | None, cases: Sequence[Case], attempt: Attempt
-) -> Report:
+) -> EvaluationReport:
     """`cases` lists each as often as it is to be run. The verdict goes into the skill's standing."""
     pairs = []
     for index, case in enumerate(cases):
@@ -59,7 +59,7 @@ async def evaluate(
         ours, theirs = [await attempt(case, revision) for revision in (tried, against)[::order]][::order]
         pairs.append((ours, theirs))
     sides = (_side(revision, [pair[at] for pair in pairs]) for at, revision in enumerate((tried, against)))
-    report = Report(tried.skill, *verdict_on(pairs), next(sides), next(sides), time.time())
+    report = EvaluationReport(tried.skill, *verdict_on(pairs), next(sides), next(sides), time.time())
     records.database.insert(
         "skill_evaluations",
         skill=tried.skill,
@@ -72,20 +72,20 @@ async def evaluate(
     return report
 
 
-def reports_of(records: Records, name: str) -> list[Report]:
+def reports_of(records: Records, name: str) -> list[EvaluationReport]:
     """Newest first."""
     rows = records.database.rows("SELECT report FROM skill_evaluations WHERE skill = ? ORDER BY id DESC", name)
-    return [msgspec.json.decode(text, type=Report) for (text,) in rows]
+    return [msgspec.json.decode(text, type=EvaluationReport) for (text,) in rows]
 
 
-def verdict_on(pairs: Sequence[tuple[Run, Run]]) -> tuple[Verdict, str]:
+def verdict_on(pairs: Sequence[tuple[TrialRun, TrialRun]]) -> tuple[Verdict, str]:
     """Success decides. Steps do only when success does not point the other way."""
     wins = sum(ours.passed > theirs.passed for ours, theirs in pairs)
     losses = sum(ours.passed < theirs.passed for ours, theirs in pairs)
     split = f"Of {len(pairs)} pairs, it alone passed in {wins} and alone failed in {losses}."
-    if intervals.chance_of_such_a_lead(wins, losses) < SIGNIFICANCE:
+    if intervals.sign_test(wins, losses) < SIGNIFICANCE:
         return "helps", split
-    if intervals.chance_of_such_a_lead(losses, wins) < SIGNIFICANCE:
+    if intervals.sign_test(losses, wins) < SIGNIFICANCE:
         return "hurts", split
     extra = [ours.steps - theirs.steps for ours, theirs in pairs if ours.passed and theirs.passed]
     if len(extra) >= FEWEST_PAIRS and (change := intervals.mean(extra)):
@@ -97,9 +97,9 @@ def verdict_on(pairs: Sequence[tuple[Run, Run]]) -> tuple[Verdict, str]:
     return "not enough evidence", split
 
 
-def _side(revision: Revision | None, runs: Sequence[Run]) -> Side:
+def _side(revision: Revision | None, runs: Sequence[TrialRun]) -> Side:
     successes = sum(run.passed for run in runs)
     steps, tokens = intervals.mean([run.steps for run in runs]), intervals.mean([run.tokens for run in runs])
     return Side(
-        revision.number if revision else 0, len(runs), successes, intervals.share(successes, len(runs)), steps, tokens
+        revision.number if revision else 0, len(runs), successes, intervals.wilson(successes, len(runs)), steps, tokens
     )

@@ -19,7 +19,7 @@ class Estimate(Struct, frozen=True):
     high: float
 
 
-def share(successes: int, runs: int) -> Estimate:
+def wilson(successes: int, runs: int) -> Estimate:
     """Wilson's interval, which stays honest for few runs and for none or all of them."""
     rate, pull = successes / runs, _Z**2 / runs
     centre = (rate + pull / 2) / (1 + pull)
@@ -36,7 +36,7 @@ def mean(values: Sequence[float]) -> Estimate | None:
     return Estimate(centre, centre - half, centre + half)
 
 
-def chance_of_such_a_lead(wins: int, losses: int) -> float:
+def sign_test(wins: int, losses: int) -> float:
     """The sign test: how often a fair coin gives at least these wins."""
     tosses = wins + losses
     return float(sum(math.comb(tosses, heads) for heads in range(wins, tosses + 1)) / 2**tosses)

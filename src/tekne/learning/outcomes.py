@@ -8,7 +8,7 @@ from tekne.learning.episodes import Episode, Evidence
 from tekne.learning.records import Records
 from tekne.learning.trials import is_proven, judge
 from tekne.skills.draft import Draft
-from tekne.skills.revisions import PEOPLE, Origin, Revision
+from tekne.skills.revisions import PEOPLE, Revision, RevisionOrigin
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Outcomes:
         """For each untested revision that a failed episode used, the way to undo it."""
         records, lines = self.records, []
         for use in records.uses.of_episode(episode.id):
-            head, is_untested = records.revisions.head(use.skill), records.standings.of(use.skill).label == "untested"
+            head, is_untested = records.revisions.head(use.skill), records.statuses.of(use.skill).label == "untested"
             if use.how != "ignored" and is_untested and head and head.exists and head.version == use.version:
                 earlier = (each for each in records.revisions.lineage(use.skill) if each.version != use.version)
                 target = next(earlier, None)
@@ -77,7 +77,7 @@ class Outcomes:
             )
             records.tell(f"{text} See `tekne skills log {name}`.", person)
             return
-        origin = Origin("trial", "Withdrawn, since the task that it came from failed.")
+        origin = RevisionOrigin("trial", "Withdrawn, since the task that it came from failed.")
         if revision.parent:
             records.writer.go_back(head, records.revisions.get(name, revision.parent), origin, "withdraw")
         else:

@@ -45,13 +45,13 @@ class ReviewQueue:
             *(episode_id, kind, from_episode_id, focus, time.time()),
         )
 
-    def waiting(self, most_per_day: int | None = None) -> list[Review]:
+    def waiting(self, max_per_day: int | None = None) -> list[Review]:
         """Oldest first. Past the day's cap, only those that the user asked for."""
         sql = f"SELECT {', '.join(Review.__struct_fields__)} FROM reviews WHERE state = 'waiting' ORDER BY 1, 2"
         reviews = [Review(*row) for row in self._database.rows(sql)]
-        if reviews and most_per_day is not None:
+        if reviews and max_per_day is not None:
             sql = "SELECT count(*) FROM reviews WHERE tried_on = ? AND kind = 'review' AND state != 'waiting'"
-            if self._database.value(sql, date.today().isoformat()) >= most_per_day:
+            if self._database.value(sql, date.today().isoformat()) >= max_per_day:
                 return [each for each in reviews if each.focus]
         return reviews
 

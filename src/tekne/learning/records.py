@@ -8,22 +8,22 @@ from tekne.learning.queue import ReviewQueue
 from tekne.learning.uses import Uses
 from tekne.skills.library import Library
 from tekne.skills.proposals import Proposals
-from tekne.skills.writer import Writer
+from tekne.skills.writer import SkillWriter
 from tekne.store.database import Database
-from tekne.store.news import News
+from tekne.store.notifications import Notifications
 
 
 class Records:
     def __init__(self, database: Database, library: Library, locks: Path) -> None:
         self.database = database
         self.library = library
-        self.writer = Writer(library, database, locks)
+        self.writer = SkillWriter(library, database, locks)
         self.revisions = self.writer.revisions
-        self.standings = self.writer.standings
+        self.statuses = self.writer.statuses
         self.proposals = Proposals(database)
         self.episodes = Episodes(database)
         self.uses = Uses(database)
         self.queue = ReviewQueue(database)
 
     def tell(self, text: str, person: str = "") -> None:
-        News(self.database).post(Notice(text), person)
+        Notifications(self.database).post(Notice(text), person)

@@ -22,12 +22,12 @@ from tekne.learning import compact_review
 from tekne.learning.brief import Work, brief, has_injection, messages_of, work_of
 from tekne.learning.episodes import Episode, Evidence
 from tekne.learning.following import steps_in
-from tekne.learning.keeper import Keeper
 from tekne.learning.outcomes import Outcomes
 from tekne.learning.queue import MAX_ATTEMPTS, Review
-from tekne.learning.rules import Lessons
+from tekne.learning.staging import StagedChanges
+from tekne.learning.write_policy import SkillWritePolicy
 from tekne.skills.manage import manage_tool
-from tekne.skills.revisions import Origin
+from tekne.skills.revisions import RevisionOrigin
 from tekne.store.locks import holding
 from tekne.store.sessions import Sessions
 from tekne.tools.toolbox import Toolbox
@@ -39,23 +39,23 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Reviewer:
-    keeper: Keeper
+    policy: SkillWritePolicy
     outcomes: Outcomes
     sessions: Sessions
     open_model: Callable[[Episode], Awaitable[Model]]
     memory_for: Callable[[Episode], tuple[Tool, str] | None]
     """The `memory` tool, and what the review is told about it."""
-    most_per_day: int
+    max_per_day: int
     limit: OutputLimit
     lock: Path
 
     async def run_waiting(self) -> list[TekneError]:
         """Wait for any other process's reviews, then try each waiting one once. Returns what went wrong."""
-        queue, errors = self.keeper.records.queue, []
+        queue, errors = self.policy.records.queue, []
         tried: set[tuple[int, str, float]] = set()
         async with holding(self.lock):
             while untried := [
-                r for r in queue.waiting(self.most_per_day) if (r.episode_id, r.kind, r.queued_at) not in tried
+                r for r in queue.waiting(self.max_per_day) if (r.episode_id, r.kind, r.queued_at) not in tried
             ]:
                 review = untried[0]
                 tried.add((review.episode_id, review.kind, review.queued_at))
@@ -67,7 +67,7 @@ class Reviewer:
         return errors
 
     async def _attempt(self, review: Review) -> None:
-        records = self.keeper.records
+        records = self.policy.records
         episode = records.episodes.get(review.episode_id)
         if review.attempts >= MAX_ATTEMPTS:
             self._give_up(review, episode, "It was cut off each time.")
@@ -90,15 +90,15 @@ class Reviewer:
 
     def _has_written(self, review: Review) -> bool:
         """True if a process was killed between writing and saying so."""
-        written = self.keeper.records.revisions.of_episode(review.episode_id)
+        written = self.policy.records.revisions.of_episode(review.episode_id)
         return any(each.author == "review" and each.created_at > review.queued_at for each in written)
 
     def _give_up(self, review: Review, episode: Episode, why: str) -> None:
-        self.keeper.records.queue.finish(review, "failed")
-        self.keeper.records.tell(f"Gave up learning from “{one_line(episode.request, 50)}”. {why}", episode.person)
+        self.policy.records.queue.finish(review, "failed")
+        self.policy.records.tell(f"Gave up learning from “{one_line(episode.request, 50)}”. {why}", episode.person)
 
     async def _judge_correction(self, episode: Episode) -> None:
-        records = self.keeper.records
+        records = self.policy.records
         if not (earlier := records.episodes.latest(episode.session_id, before=episode.id)):
             return
         async with aclosing(await self.open_model(episode)) as model:
@@ -133,22 +133,22 @@ class Reviewer:
             await _keep_notes(memory[0], [{"target": "memory" if is_for_a_task else "user", "content": note}])
         return kind
 
-    async def _review_compactly(self, model: Model, lessons: Lessons, work: Work) -> None:
+    async def _review_compactly(self, model: Model, staged: StagedChanges, work: Work) -> None:
         episode = work.last
         if episode.outcome == "failure":
             return
-        if not lessons.steps and not self.keeper.records.episodes.latest(episode.session_id, before=episode.id):
+        if not staged.steps and not self.policy.records.episodes.latest(episode.session_id, before=episode.id):
             await self._hear(model, "", episode)  # Later messages of a session are heard as possible corrections.
         task = max(work.episodes, key=lambda each: each.steps)
         steps = steps_in(messages_of(self.sessions, task, task))
         if not work.used and (change := await compact_review.skill_from(model, task.request, steps)):
-            lessons.stage(change)
+            staged.stage(change)
 
     async def _review(self, review: Review, work: Work) -> None:
-        records, episode = self.keeper.records, work.last
+        records, episode = self.policy.records, work.last
         is_directed = bool(review.focus or work.failed_attempt)
-        lessons = Lessons(self.keeper, episode, steps_in(work.messages), set(work.used), is_directed)
-        tools, system = [manage_tool(lessons.stage)], prompt_text("tekne.learning", "review")
+        staged = StagedChanges(self.policy, episode, steps_in(work.messages), set(work.used), is_directed)
+        tools, system = [manage_tool(staged.stage)], prompt_text("tekne.learning", "review")
         notes: list[dict[str, Any]] = []
         reason = ""
 
@@ -161,7 +161,7 @@ class Reviewer:
             system = f"{system}\n\n{memory[1]}"
         async with aclosing(await self.open_model(episode)) as model:
             if model.info.is_compact:
-                await self._review_compactly(model, lessons, work)
+                await self._review_compactly(model, staged, work)
             else:
                 text = "\n\n".join(brief(records, self.sessions, work, review.focus, model.info))
                 history = Scratch([Message("user", text)])
@@ -176,16 +176,16 @@ class Reviewer:
                 return
             if [each.id for each in now.episodes] != [each.id for each in work.episodes]:
                 raise TekneError("Part of the work was marked as failed during its review.", "Run `tekne learn`.")
-            self._keep(lessons, work, reason)
+            self._keep(staged, work, reason)
         if memory:
             await _keep_notes(memory[0], notes)
 
-    def _keep(self, lessons: Lessons, work: Work, reply: str) -> None:
-        records, episode = self.keeper.records, work.last
+    def _keep(self, staged: StagedChanges, work: Work, reply: str) -> None:
+        records, episode = self.policy.records, work.last
         context = [each.message for each in self.sessions.messages(episode.session_id, 0, episode.last_message_id)]
-        origin = Origin(
+        origin = RevisionOrigin(
             "review",
-            one_line(self.keeper.secrets.mask(reply), 200) or f"Learned from “{one_line(work.request, 80)}”.",
+            one_line(self.policy.secrets.mask(reply), 200) or f"Learned from “{one_line(work.request, 80)}”.",
             episode.session_id,
             episode.id,
             episode.person,
@@ -193,8 +193,8 @@ class Reviewer:
             episode.untrusted,
             has_injection(context),
         )
-        for draft in lessons.drafts.values():
-            for line in self.keeper.commit(draft, origin):
+        for draft in staged.drafts.values():
+            for line in self.policy.commit(draft, origin):
                 records.tell(line, episode.person)
             if draft.base and origin.request and not draft.is_changed:
                 records.library.add_request(draft.name, origin.request, episode.id, episode.person)

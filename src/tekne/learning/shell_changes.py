@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tekne.learning.records import Records
-from tekne.skills.revisions import Origin, Revision
+from tekne.skills.revisions import Revision, RevisionOrigin
 
 # File times come from a coarser clock than `time.time`.
 _CLOCK_SLACK = 0.02
@@ -30,7 +30,7 @@ class ShellChanges:
             self._is_mentioned = True
             self._records.writer.notice_all()
 
-    def record(self, origin: Origin) -> list[str]:
+    def record(self, origin: RevisionOrigin) -> list[str]:
         """Returns what to tell the user."""
         if not self._since:
             return []
@@ -43,7 +43,7 @@ class ShellChanges:
             if each.author == "shell" and revisions.head(each.skill) == each and each.created_at >= self._since
         ]
 
-    def _touched(self, origin: Origin) -> Iterator[Revision]:
+    def _touched(self, origin: RevisionOrigin) -> Iterator[Revision]:
         self._records.library.refresh()
         for skill in self._records.library.all():
             with contextlib.suppress(OSError):

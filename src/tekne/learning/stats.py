@@ -26,7 +26,7 @@ class VersionStats(Struct, frozen=True):
     learned_from: Episode | None
 
 
-class Entry(Struct, frozen=True):
+class LogEntry(Struct, frozen=True):
     """A line of a skill's log."""
 
     revision: int
@@ -47,14 +47,14 @@ def stats_of(records: Records, head: Revision) -> list[VersionStats]:
     return [_stats(records, each, is_current=head.exists and each.version == head.version) for each in versions]
 
 
-def log_of(records: Records, head: Revision) -> list[Entry]:
+def log_of(records: Records, head: Revision) -> list[LogEntry]:
     stats, entries = {each.revision: each for each in stats_of(records, head)}, []
     for each in records.revisions.of_skill(head.skill):
         own = stats.get(each.number)
         standing = own.standing if own else each.state
         record = f"{own.successes} good, {own.failures} bad in {own.uses}" if own and own.uses else ""
         origin = (each.author, each.reason, each.session_id, each.episode_id, each.untrusted)
-        entries.append(Entry(each.number, each.action, *origin, standing, record, each.created_at))
+        entries.append(LogEntry(each.number, each.action, *origin, standing, record, each.created_at))
     return entries
 
 
@@ -68,7 +68,7 @@ def _stats(records: Records, version: Revision, *, is_current: bool) -> VersionS
     )
     return VersionStats(
         version.number,
-        records.standings.of(version.skill).label if is_current else version.state or past,
+        records.statuses.of(version.skill).label if is_current else version.state or past,
         is_current,
         len(uses),
         outcomes.count("success"),

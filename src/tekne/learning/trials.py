@@ -4,10 +4,10 @@ import time
 from itertools import takewhile
 
 from tekne.contracts.text import counted
-from tekne.learning import odds
+from tekne.learning import rollback_rule
 from tekne.learning.records import Records
-from tekne.skills.revisions import PEOPLE, Origin, Revision
-from tekne.skills.standing import Label
+from tekne.skills.revisions import PEOPLE, Revision, RevisionOrigin
+from tekne.skills.status import Label
 
 
 def judge(records: Records, name: str) -> None:
@@ -23,14 +23,14 @@ def judge(records: Records, name: str) -> None:
         _restand(records, head, has_fallback=fallback is not None)
 
 
-def record_of(records: Records, *revisions: Revision) -> odds.Record:
+def record_of(records: Records, *revisions: Revision) -> rollback_rule.Record:
     uses = records.uses.credited(revisions[0].skill, *(each.version for each in revisions))
     return [use.outcome for use in uses]
 
 
 def is_proven(records: Records, revision: Revision) -> bool:
     verdict, _ = _evaluation(records, revision)
-    return verdict == "helps" or (verdict != "hurts" and odds.is_proven(record_of(records, revision)))
+    return verdict == "helps" or (verdict != "hurts" and rollback_rule.is_proven(record_of(records, revision)))
 
 
 def _contest(records: Records, head: Revision) -> tuple[list[Revision], Revision | None]:
@@ -59,7 +59,7 @@ def _case_against(records: Records, on_trial: list[Revision], fallback: Revision
     if _evaluation(records, on_trial[0]) == ("hurts", fallback.version):
         return f"an evaluation found it worse than revision {fallback.version}"
     new, old = record_of(records, *on_trial), record_of(records, fallback)
-    if odds.is_worse(new, old):
+    if rollback_rule.is_worse(new, old):
         before = f"{old.count('failure')} of {len(old)}"
         return f"it failed {new.count('failure')} of {counted(len(new), 'use')}, against {before} before"
     return ""
@@ -68,28 +68,28 @@ def _case_against(records: Records, on_trial: list[Revision], fallback: Revision
 def _roll_back(records: Records, head: Revision, fallback: Revision, why: str) -> Revision:
     revisions = records.revisions
     undone = list(takewhile(lambda each: each != fallback, revisions.lineage(head.skill)))
-    restored = records.writer.go_back(head, fallback, Origin("trial", f"Rolled back, since {why}."), "rollback")
+    restored = records.writer.go_back(head, fallback, RevisionOrigin("trial", f"Rolled back, since {why}."), "rollback")
     for revision in undone:
         revisions.update(revision, state="rolled back")
         if revision.version == revision.number:
             before = revisions.files(revisions.get(revision.skill, revision.parent))
             records.proposals.refuse(revision.skill, before, revisions.files(revision), "rolled back")
     undo = f"`/skills revert {head.skill} {head.number}` undoes this."
-    person = records.standings.of(head.skill).person
+    person = records.statuses.of(head.skill).person
     records.tell(f"Rolled back {head.skill} to revision {fallback.number}, since {why}. {undo}", person)
     return restored
 
 
 def _restand(records: Records, head: Revision, *, has_fallback: bool) -> None:
-    name, before, record = head.skill, records.standings.of(head.skill), record_of(records, head)
+    name, before, record = head.skill, records.statuses.of(head.skill), record_of(records, head)
     proven = is_proven(records, head)
     label: Label = "proven" if proven else "untested" if _is_teknes(records, head) else ""
     # While there is a good revision to go back to, the trial will deal with it.
-    is_failing = odds.keeps_failing(record) and (proven or not has_fallback)
+    is_failing = rollback_rule.keeps_failing(record) and (proven or not has_fallback)
     if (is_failing or _evaluation(records, head) == ("hurts", 0)) and not records.writer.is_pinned(name):
         label = "failing"
     own = (use for use in reversed(records.uses.of_skill(name)) if use.version == head.version)
-    records.standings.update(
+    records.statuses.update(
         name,
         label=label,
         uses=len(record),
@@ -102,7 +102,7 @@ def _restand(records: Records, head: Revision, *, has_fallback: bool) -> None:
         text = f"{name} keeps failing, so it is now loaded only when you name it. See `tekne skills stats {name}`."
         records.tell(text, before.person)
     elif label == "proven" and before.label == "untested" and head.action not in ("rollback", "revert"):
-        records.standings.update(name, proven_at=time.time())
+        records.statuses.update(name, proven_at=time.time())
         records.tell(f"{name} is now proven.", before.person)
 
 

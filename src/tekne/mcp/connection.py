@@ -17,9 +17,9 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.contracts.user import User
 from tekne.mcp import transports
-from tekne.mcp.login import Login
+from tekne.mcp.login import McpLogin
 from tekne.mcp.questions import fill_in
-from tekne.mcp.record import Listing
+from tekne.mcp.record import ToolListing
 from tekne.mcp.settings import ServerSettings
 from tekne.mcp.tool_list import remote_tool, repair_tool_list
 
@@ -41,10 +41,12 @@ class NoAnswerError(TekneError):
     """The server died, hung or could not be reached."""
 
 
-class Connection:
+class McpConnection:
     """The SDK's contexts must be left by the task that entered them, so one task holds them for all callers."""
 
-    def __init__(self, name: str, settings: ServerSettings, login: Login, listed: Callable[[Listing], None]) -> None:
+    def __init__(
+        self, name: str, settings: ServerSettings, login: McpLogin, listed: Callable[[ToolListing], None]
+    ) -> None:
         self._name = name
         self._settings = settings
         self._login = login
@@ -169,12 +171,12 @@ class Connection:
         async with transport as (reading, writing):
             yield _Watched(reading, ended), writing
 
-    async def _listing(self) -> Listing:
+    async def _listing(self) -> ToolListing:
         offers = self._client.server_capabilities
         tools = await all_pages(self._client.list_tools, "tools") if offers.tools is not None else []
         if len(tools) > MAX_TOOLS:
             raise TekneError(f"It lists over {MAX_TOOLS:,} tools.", "Have it offer fewer.")
-        return Listing([*map(remote_tool, tools)], offers.resources is not None, offers.prompts is not None)
+        return ToolListing([*map(remote_tool, tools)], offers.resources is not None, offers.prompts is not None)
 
     async def _relist(self) -> None:
         async with self._relisting:

@@ -16,7 +16,7 @@ from tekne.mcp.transports import plain_http
 
 
 @dataclass(frozen=True)
-class Login:
+class McpLogin:
     """It is also the SDK's `OAuthStore`. Values are stored as plain JSON, so that the masking of secrets finds them."""
 
     settings: ServerSettings

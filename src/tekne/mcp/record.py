@@ -19,7 +19,7 @@ class RemoteTool(Struct, frozen=True):
     reaches_out: bool = True
 
 
-class Listing(Struct, frozen=True):
+class ToolListing(Struct, frozen=True):
     tools: list[RemoteTool]
     has_resources: bool
     has_prompts: bool
@@ -28,7 +28,7 @@ class Listing(Struct, frozen=True):
 class Record(Struct, frozen=True):
     fingerprint: str
     """Of the settings that decide which server it is. When they change, the record no longer counts."""
-    listing: Listing | None = None
+    listing: ToolListing | None = None
     error: str = ""
     checked_at: float = 0
 

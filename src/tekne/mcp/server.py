@@ -14,20 +14,20 @@ from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.contracts.text import cut_middle
 from tekne.contracts.tools import ToolResult
 from tekne.contracts.user import User
-from tekne.mcp.record import Listing, Record
+from tekne.mcp.record import Record, ToolListing
 from tekne.mcp.settings import ServerSettings
 
 if TYPE_CHECKING:
     from mcp import Client
 
-    from tekne.mcp.connection import Connection
-    from tekne.mcp.login import Login
+    from tekne.mcp.connection import McpConnection
+    from tekne.mcp.login import McpLogin
     from tekne.mcp.requests import Requests
 
 MAX_ERROR_BYTES = 2000
 
 
-class Status(Struct, frozen=True):
+class ServerStatus(Struct, frozen=True):
     name: str
     target: str
     """Its command line or its address."""
@@ -55,14 +55,14 @@ class Server:
         """Why it did not start, the last time that this process tried."""
         self._media = home.cache / "media"
         self._mask = mask
-        self._connection: Connection | None = None
-        self._starting: asyncio.Task[Connection | TekneError] | None = None
+        self._connection: McpConnection | None = None
+        self._starting: asyncio.Task[McpConnection | TekneError] | None = None
 
     @property
     def is_running(self) -> bool:
         return self._connection is not None and self._connection.is_open
 
-    def status(self) -> Status:
+    def status(self) -> ServerStatus:
         settings, record = self.settings, self.record
         error = str(self.lack() or record.error)
         state: Any = "failed" if error else "running" if self.is_running else "ok" if record.listing else "not started"
@@ -70,7 +70,7 @@ class Server:
         tools = (
             [each.name for each in record.listing.tools if settings.tools.admits(each.name)] if record.listing else []
         )
-        return Status(
+        return ServerStatus(
             self.name, self._mask(target), state if settings.enabled else "disabled", tools, error, record.checked_at
         )
 
@@ -80,14 +80,14 @@ class Server:
             return self.entry
         return None if find_spec("mcp") else MissingExtraError(f"The MCP server {self.name}", "mcp")
 
-    def login(self) -> "Login":
+    def login(self) -> "McpLogin":
         if lack := self.lack():
             raise lack
-        from tekne.mcp.login import Login
+        from tekne.mcp.login import McpLogin
 
-        return Login(self.settings, self.token_file)
+        return McpLogin(self.settings, self.token_file)
 
-    async def start(self) -> "Connection":
+    async def start(self) -> "McpConnection":
         """Callers share one attempt, and it goes on if they give up waiting."""
         if not self._starting or self._starting.done():
             self._starting = asyncio.create_task(self._connected())
@@ -122,7 +122,7 @@ class Server:
             self._remember(error="")
         return result
 
-    async def restart(self) -> Status:
+    async def restart(self) -> ServerStatus:
         """Start it afresh and list its tools. A failure is in the status."""
         await self.stop()
         with suppress(TekneError):
@@ -136,7 +136,7 @@ class Server:
             await self._connection.aclose()
         self._connection = self._starting = self.failure = None
 
-    async def _connected(self) -> "Connection | TekneError":
+    async def _connected(self) -> "McpConnection | TekneError":
         if self._connection:
             if await self._connection.is_usable():
                 return self._connection
@@ -144,9 +144,9 @@ class Server:
             self._connection = None
         if lack := self.lack():
             return lack
-        from tekne.mcp.connection import Connection
+        from tekne.mcp.connection import McpConnection
 
-        self._connection = Connection(self.name, self.settings, self.login(), self._listed)
+        self._connection = McpConnection(self.name, self.settings, self.login(), self._listed)
         try:
             await self._connection.ready()
         except TekneError as error:
@@ -154,7 +154,7 @@ class Server:
             return self.failure
         return self._connection
 
-    def _listed(self, listing: Listing) -> None:
+    def _listed(self, listing: ToolListing) -> None:
         self.failure = None
         self._remember(listing=listing, error="")
 

@@ -80,7 +80,14 @@ async def child(settings: ServerSettings, words: LastWords) -> AsyncIterator[Any
     inherited["PYTHONIOENCODING"] = "utf-8"  # On Windows, a server in Python would write in the ANSI code page.
     command = _command(settings)
     if sys.platform != "win32":
-        command = [sys.executable, "-E", "-P", str(Path(__file__).with_name("warden.py")), str(os.getpid()), *command]
+        command = [
+            sys.executable,
+            "-E",
+            "-P",
+            str(Path(__file__).with_name("supervisor.py")),
+            str(os.getpid()),
+            *command,
+        ]
     cwd = Path(settings.cwd).expanduser() if settings.cwd else None
     parameters = StdioServerParameters(command=command[0], args=command[1:], env=inherited | settings.env, cwd=cwd)
     # Through a pipe, so that the log's masking of secrets covers it.

@@ -59,7 +59,7 @@ class _Candidate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class History:
+class HistorySearch:
     database: Database
     person: str | None = ""
     """Whose conversations; None is everyone's."""
@@ -95,9 +95,9 @@ class History:
 
     def _words(self, index: HistoryIndex, question: Question) -> list[_Word]:
         """Rarest first."""
-        shelves = index.shelves(self.source, self.person)
-        total = sum(shelf.size for shelf in shelves)
-        found = sorted(filter(None, (index.slots_with(each, shelves) for each in question.words)), key=len)
+        partitions = index.partitions(self.source, self.person)
+        total = sum(partition.size for partition in partitions)
+        found = sorted(filter(None, (index.slots_with(each, partitions) for each in question.words)), key=len)
         return [_Word(math.log(1 + (max(0, total - len(each)) + 0.5) / (len(each) + 0.5)), each) for each in found]
 
     def _candidates(self, slots: set[int], question: Question, roles: Sequence[str]) -> dict[int, _Candidate]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.tools import Tool, ToolResult, showing_only, tool
-from tekne.memory.history import History, Hit
+from tekne.memory.history import HistorySearch, Hit
 from tekne.memory.relevance import excerpt
 from tekne.store.history_index import HistoryIndex
 from tekne.store.sessions import Sessions
@@ -18,7 +18,7 @@ MAX_WINDOW = 20
 _READ_MORE = "To read more, pass session_id and around_message_id."
 
 
-def history_tool(history: History, sessions: Sessions, most_bytes: int) -> Tool:
+def history_tool(history: HistorySearch, sessions: Sessions, max_bytes: int) -> Tool:
     async def session_search(
         query: str = "",
         session_id: str = "",
@@ -56,7 +56,7 @@ def history_tool(history: History, sessions: Sessions, most_bytes: int) -> Tool:
         if not (shown := [hit for hits in by_session.values() for hit in hits.values()]):
             return ToolResult("Nothing was found. Try other words, or the language that the user wrote in.")
         bytes_per_character = 1 if all(hit.text.isascii() for hit in shown) else 2
-        room = max(120, most_bytes // len(shown) // bytes_per_character)
+        room = max(120, max_bytes // len(shown) // bytes_per_character)
         lines = []
         for session_id, hits in by_session.items():
             day = ""

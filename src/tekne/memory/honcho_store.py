@@ -1,6 +1,6 @@
 """Honcho's side of the database. A turn touches only this, so it never waits for the service."""
 
-from tekne.contracts.faculty import Turn
+from tekne.contracts.extension import Turn
 from tekne.store.database import Database
 
 

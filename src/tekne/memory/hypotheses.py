@@ -18,7 +18,7 @@ Kind = Literal["for", "against", "retired", "stated"]
 _WEIGHTS: dict[Kind, int] = {"for": 1, "stated": 6, "against": -2, "retired": -2}
 
 
-class Evidence(Struct, frozen=True):
+class HypothesisEvidence(Struct, frozen=True):
     kind: Kind
     quote: str
     """The user's own words."""
@@ -32,7 +32,7 @@ class Hypothesis(Struct, frozen=True):
     text: str
     confidence: float
     state: Literal["confident", "tentative", "retired"]
-    evidence: tuple[Evidence, ...]
+    evidence: tuple[HypothesisEvidence, ...]
     revises: str | None = None
 
 
@@ -48,9 +48,9 @@ class Hypotheses:
             " JOIN hypothesis_evidence e ON hypothesis_id = h.id WHERE person = ? ORDER BY e.id",
             self._person,
         )
-        evidence: dict[tuple[int, str, int | None], list[Evidence]] = {}
+        evidence: dict[tuple[int, str, int | None], list[HypothesisEvidence]] = {}
         for number, text, revises, *fields in rows:
-            evidence.setdefault((number, text, revises), []).append(Evidence(*fields))
+            evidence.setdefault((number, text, revises), []).append(HypothesisEvidence(*fields))
         weighed = (_weigh(*key, found) for key, found in evidence.items())
         return sorted(weighed, key=lambda each: (each.state == "retired", -each.confidence))
 
@@ -63,19 +63,21 @@ class Hypotheses:
             raise TekneError(f"`{name}` does not name one hypothesis.", "Give its id, such as h3.")
         return found[0]
 
-    def suppose(self, text: str, evidence: Evidence, revises: Hypothesis | None = None) -> Hypothesis:
+    def suppose(self, text: str, evidence: HypothesisEvidence, revises: Hypothesis | None = None) -> Hypothesis:
         """Supposing the same thing again is evidence for it. A revision has to earn its own confidence."""
         with self._database.transaction():
             same = next((each for each in self.all() if plain(each.text).rstrip(".") == plain(text).rstrip(".")), None)
             if revises and not (same and same.id == revises.id):
-                self.weigh(revises.id, Evidence("retired", evidence.quote, evidence.session_id, evidence.episode_id))
+                self.weigh(
+                    revises.id, HypothesisEvidence("retired", evidence.quote, evidence.session_id, evidence.episode_id)
+                )
             if same:
                 return self.weigh(same.id, evidence)
             earlier = _number(revises.id) if revises else None
             number = self._database.insert("hypotheses", person=self._person, text=text, revises=earlier)
             return self.weigh(f"h{number}", evidence)
 
-    def weigh(self, hypothesis_id: str, evidence: Evidence) -> Hypothesis:
+    def weigh(self, hypothesis_id: str, evidence: HypothesisEvidence) -> Hypothesis:
         self._database.execute(
             "INSERT OR IGNORE INTO hypothesis_evidence (hypothesis_id, kind, quote, session_id, episode_id, created_at)"
             " VALUES (?, ?, ?, ?, ?, ?)",
@@ -108,7 +110,7 @@ def _number(hypothesis_id: str) -> int:
     return int(hypothesis_id.removeprefix("h"))
 
 
-def _weigh(number: int, text: str, revises: int | None, evidence: list[Evidence]) -> Hypothesis:
+def _weigh(number: int, text: str, revises: int | None, evidence: list[HypothesisEvidence]) -> Hypothesis:
     """Laplace's rule of succession, over evidence that fades with age."""
     now = time.time()
     weights = [_WEIGHTS[each.kind] * 0.5 ** (max(0, now - each.created_at) / HALF_LIFE_SECONDS) for each in evidence]

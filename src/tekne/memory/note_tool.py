@@ -8,9 +8,9 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, about, showing_only, tool
-from tekne.memory.hypotheses import Evidence, Hypotheses, Kind
+from tekne.memory.hypotheses import Hypotheses, HypothesisEvidence, Kind
 from tekne.memory.note_files import Target
-from tekne.memory.notes import Change, Edit, Notes, Origin
+from tekne.memory.notes import NoteChange, NoteEdit, NoteOrigin, Notes
 from tekne.memory.relevance import ranked
 from tekne.memory.settings import MemorySettings
 from tekne.memory.statements import is_in_own_words, plain
@@ -20,13 +20,13 @@ MAX_RELATED = 3
 
 
 @dataclass(frozen=True)
-class Writer:
+class NoteWriter:
     """A model's writes, with the rules that code holds it to."""
 
     notes: Notes
     hypotheses: Hypotheses
     settings: MemorySettings
-    origin: Origin
+    origin: NoteOrigin
     said: Callable[[], list[str]]
     """The user's own messages."""
     is_untrusted: Callable[[], bool]
@@ -34,7 +34,7 @@ class Writer:
     needs_approval: Callable[[], bool]
     """`memory.write_approval` as it is now."""
 
-    def edit(self, target: Target, edits: Sequence[Edit]) -> str:
+    def edit(self, target: Target, edits: Sequence[NoteEdit]) -> str:
         self._require(target)
         always = self.needs_approval()
         hold = always or (self.is_untrusted() and not all(map(self._is_users_own, edits)))
@@ -56,7 +56,9 @@ class Writer:
             raise TekneError("The evidence is not in the user's messages.", "Copy a few of their words exactly.")
         kinds: dict[str, Kind] = {"contradict": "against", "remove": "retired"}
         origin = self.origin
-        evidence = Evidence(kinds.get(action, "for"), one_line(quote, 300), origin.session_id, origin.episode_id)
+        evidence = HypothesisEvidence(
+            kinds.get(action, "for"), one_line(quote, 300), origin.session_id, origin.episode_id
+        )
         if action in ("add", "replace"):
             text = checked_hypothesis(content, self.notes.objection)
             if self.is_untrusted() and not is_in_own_words(text, self.said()):
@@ -70,10 +72,10 @@ class Writer:
         if target not in self.settings.targets:
             raise TekneError(f"The user has turned off the notes in {target.upper()}.md.", "Do not save this.")
 
-    def _is_users_own(self, edit: Edit) -> bool:
+    def _is_users_own(self, edit: NoteEdit) -> bool:
         return is_in_own_words(edit.content or edit.old_text, self.said())
 
-    def _related(self, target: Target, changes: Sequence[Change]) -> str:
+    def _related(self, target: Target, changes: Sequence[NoteChange]) -> str:
         """Code knows only the plainest contradictions, so the model is shown where others may be."""
         written = [each.after for each in changes if each.after]
         others = [text for text in self.notes.texts(target) if text not in written]
@@ -90,21 +92,21 @@ def checked_hypothesis(text: str, objection: Callable[[str], str]) -> str:
     return text
 
 
-def conversation_tool(writer: Writer) -> Tool:
+def conversation_tool(writer: NoteWriter) -> Tool:
     async def memory(
         action: Literal["add", "replace", "remove"] = "add",
         target: Annotated[Target, about("user: about them")] = "memory",
         content: str = "",
         old_text: Annotated[str, about("Part of the note to change")] = "",
-        operations: list[Edit] | None = None,
+        operations: list[NoteEdit] | None = None,
     ) -> str:
         """Keep a note for later conversations."""
-        return writer.edit(target, operations or [Edit(action, content, old_text)])
+        return writer.edit(target, operations or [NoteEdit(action, content, old_text)])
 
     return showing_only(tool(memory, "memory", outward=True), "action", "target", "content", "old_text")
 
 
-def review_tool(writer: Writer) -> Tool:
+def review_tool(writer: NoteWriter) -> Tool:
     async def memory(
         target: Literal["memory", "user", "hypothesis"] = "memory",
         action: Literal["add", "replace", "remove", "support", "contradict"] = "add",
@@ -115,6 +117,6 @@ def review_tool(writer: Writer) -> Tool:
         """Keep a note, or weigh a hypothesis about the user."""
         if target == "hypothesis" or action == "support" or action == "contradict":
             return writer.weigh(action, content, old_text, evidence)
-        return writer.edit(target, [Edit(action, content, old_text)])
+        return writer.edit(target, [NoteEdit(action, content, old_text)])
 
     return tool(memory, "memory")

@@ -23,20 +23,20 @@ Author = Literal["user", "agent", "review", "import"]
 _CHANGES = "SELECT id, target, before, after, author, session_id, episode_id, created_at FROM note_changes"
 
 
-class Origin(Struct, frozen=True):
+class NoteOrigin(Struct, frozen=True):
     author: Author
     session_id: str = ""
     episode_id: int | None = None
 
 
-class Edit(Struct, frozen=True):
+class NoteEdit(Struct, frozen=True):
     action: Literal["add", "replace", "remove"]
     content: str = ""
     old_text: str = ""
     """A part of the one note that is meant, or its id."""
 
 
-class Change(Struct, frozen=True):
+class NoteChange(Struct, frozen=True):
     id: int
     target: Target
     before: str
@@ -59,7 +59,7 @@ class Note(Struct, frozen=True):
     id: str
     target: Target
     text: str
-    history: tuple[Change, ...] = ()
+    history: tuple[NoteChange, ...] = ()
     """Newest first, so the first is its source. Empty for a note that was written straight into the file."""
 
 
@@ -75,11 +75,11 @@ class Notes:
         return note_files.read(self.folder, target)
 
     def all(self) -> list[Note]:
-        leading_to: dict[tuple[Target, str], list[Change]] = {}
+        leading_to: dict[tuple[Target, str], list[NoteChange]] = {}
         for change in self._changes("state = 'applied'"):
             leading_to.setdefault((change.target, change.after), []).append(change)
 
-        def history(target: Target, text: str) -> Iterator[Change]:
+        def history(target: Target, text: str) -> Iterator[NoteChange]:
             latest = float("inf")
             while text and (earlier := [each for each in leading_to.get((target, text), ()) if each.id < latest]):
                 yield earlier[-1]
@@ -92,29 +92,31 @@ class Notes:
         notes = self.all()
         return [notes[at] for at in ranked(query, [note.text for note in notes])]
 
-    def apply(self, target: Target, edits: Sequence[Edit], origin: Origin, *, hold: bool = False) -> list[Change]:
+    def apply(
+        self, target: Target, edits: Sequence[NoteEdit], origin: NoteOrigin, *, hold: bool = False
+    ) -> list[NoteChange]:
         """Make all the edits or none. With `hold`, they only wait for `approve`."""
         checked = [each for edit in edits for each in self._checked(edit)]
         with self._editing(target, save=not hold) as texts:
             steps = [step for edit in checked for step in _carry_out(edit, target, texts)]
             return [self._record(target, *step, origin, "held" if hold else "applied") for step in steps]
 
-    def adopt(self, target: Target, notes: Sequence[str], origin: Origin) -> None:
+    def adopt(self, target: Target, notes: Sequence[str], origin: NoteOrigin) -> None:
         """Take in notes from elsewhere just as they are, as older than those that are here."""
         with self._editing(target) as texts:
             texts[:0] = new = [note for note in notes if note not in texts]
             for note in new:
                 self._record(target, "", note, origin, "applied")
 
-    def held(self) -> list[Change]:
+    def held(self) -> list[NoteChange]:
         return self._changes("state = 'held'")
 
-    def approve(self, change: Change) -> None:
+    def approve(self, change: NoteChange) -> None:
         with self._editing(change.target) as texts:
             _swap(texts, change.before, change.after)
             self._database.execute("UPDATE note_changes SET state = 'applied' WHERE id = ?", change.id)
 
-    def reject(self, change: Change) -> None:
+    def reject(self, change: NoteChange) -> None:
         self._database.execute("DELETE FROM note_changes WHERE id = ? AND state = 'held'", change.id)
 
     def attribute(self, session_id: str, episode_id: int, since: float, said: Callable[[], list[str]]) -> None:
@@ -123,7 +125,7 @@ class Notes:
             if not is_in_own_words(change.after or change.before, said()):
                 self._database.execute("UPDATE note_changes SET episode_id = ? WHERE id = ?", episode_id, change.id)
 
-    def withdraw(self, episode_id: int) -> list[Change]:
+    def withdraw(self, episode_id: int) -> list[NoteChange]:
         """Take back what an episode wrote, except where the note has been changed or confirmed since."""
         undone = self._reverse(self._changes("state = 'applied' AND episode_id = ?", episode_id))
         self._database.execute("DELETE FROM note_changes WHERE state = 'held' AND episode_id = ?", episode_id)
@@ -142,7 +144,7 @@ class Notes:
             self._database.execute("DELETE FROM note_changes WHERE id = ?", change.id)
         return {change.after for change in written if change.after} - self.every_wording() if written else set()
 
-    def _reverse(self, changes: Sequence[Change]) -> list[Change]:
+    def _reverse(self, changes: Sequence[NoteChange]) -> list[NoteChange]:
         undone = []
         for change in reversed(changes):
             with self._editing(change.target) as texts:
@@ -180,10 +182,10 @@ class Notes:
             if save and texts != before:
                 note_files.write(self.folder, target, texts)
 
-    def _checked(self, edit: Edit) -> list[Edit]:
+    def _checked(self, edit: NoteEdit) -> list[NoteEdit]:
         """Content with § lines in it is several notes, as it would be once read back."""
         if edit.action == "remove":
-            return [Edit("remove", old_text=edit.old_text or edit.content)]
+            return [NoteEdit("remove", old_text=edit.old_text or edit.content)]
         if len(edit.content) > MAX_NOTE_CHARACTERS:
             cause = f"One note may have {MAX_NOTE_CHARACTERS:,} characters."
             raise TekneError(cause, "Save the text in a file, and note where it is.")
@@ -191,19 +193,19 @@ class Notes:
             raise TekneError("The note is empty.", "Give its text as content.")
         if objection := self.objection("\n".join(texts)):
             raise TekneError(f"The note was not saved: {objection}.", "Leave that part out.")
-        return [Edit(edit.action, texts[0], edit.old_text), *(Edit("add", text) for text in texts[1:])]
+        return [NoteEdit(edit.action, texts[0], edit.old_text), *(NoteEdit("add", text) for text in texts[1:])]
 
-    def _record(self, target: Target, before: str, after: str, origin: Origin, state: str) -> Change:
+    def _record(self, target: Target, before: str, after: str, origin: NoteOrigin, state: str) -> NoteChange:
         same = "state = 'held' AND target = ? AND before = ? AND after = ?"
         if state == "held" and (waiting := self._changes(same, target, before, after)):
             return waiting[0]
         fields = (target, before, after, origin.author, origin.session_id, origin.episode_id, time.time())
-        columns = dict(zip(Change.__struct_fields__[1:], fields, strict=True))
-        return Change(self._database.insert("note_changes", person=self._person, state=state, **columns), *fields)
+        columns = dict(zip(NoteChange.__struct_fields__[1:], fields, strict=True))
+        return NoteChange(self._database.insert("note_changes", person=self._person, state=state, **columns), *fields)
 
-    def _changes(self, condition: str, *values: object) -> list[Change]:
+    def _changes(self, condition: str, *values: object) -> list[NoteChange]:
         sql = f"{_CHANGES} WHERE person = ? AND {condition} ORDER BY id"
-        return [Change(**row) for row in self._database.rows(sql, self._person, *values)]
+        return [NoteChange(**row) for row in self._database.rows(sql, self._person, *values)]
 
 
 def note_id(target: Target, text: str) -> str:
@@ -216,7 +218,7 @@ def _describe(before: str, after: str) -> str:
     return f"“{after}”" if after else f"removal of “{before}”"
 
 
-def _carry_out(edit: Edit, target: Target, texts: list[str]) -> list[tuple[str, str]]:
+def _carry_out(edit: NoteEdit, target: Target, texts: list[str]) -> list[tuple[str, str]]:
     """Change `texts`, and return each note's wording before and after."""
     displaced = list(filter(supersedes(edit.content), texts)) if edit.content else []
     if edit.action != "add":

@@ -6,18 +6,18 @@ from typing import Any
 
 from tekne.models.endpoint import Endpoint
 from tekne.models.failures import ModelError
-from tekne.models.http import Connection
+from tekne.models.http import ModelConnection
 
 Listing = dict[str, dict[str, Any]]
 """Each model's entry, by its name."""
 
 
 async def list_models(endpoint: Endpoint, seconds: float = 15) -> list[str]:
-    async with aclosing(Connection(endpoint)) as connection:
+    async with aclosing(ModelConnection(endpoint)) as connection:
         return list(await listing(endpoint, connection, seconds))
 
 
-async def listing(endpoint: Endpoint, connection: Connection, seconds: float) -> Listing:
+async def listing(endpoint: Endpoint, connection: ModelConnection, seconds: float) -> Listing:
     routes = {"messages": f"{endpoint.root}/v1/models?limit=1000", "ollama": f"{endpoint.root}/v1/models"}
     url = routes.get(endpoint.wire, f"{endpoint.base_url}/{endpoint.provider.models_route}")
     answer = await connection.fetch(url, seconds=seconds)

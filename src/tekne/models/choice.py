@@ -20,7 +20,7 @@ from tekne.models.providers import (
     vendor_at,
     vendor_of_key,
 )
-from tekne.models.settings import Entry, ModelSettings, RouteSettings
+from tekne.models.settings import ModelEntry, ModelSettings, RouteSettings
 
 _CONFIG = "config.yaml"
 
@@ -68,7 +68,7 @@ def endpoint_named(config: Config, name: str) -> Endpoint:
         provider = replace(vendor_at(entries[own].base_url) or CUSTOM, id=f"custom:{own}", title=own)
         return with_entry(config, Endpoint(provider), entries[own])
     provider = provider_named(name, (f"custom:{own}" for own, entry in entries.items() if entry.base_url))
-    return with_entry(config, Endpoint(provider), entries.get(provider.id) or entries.get(own) or Entry())
+    return with_entry(config, Endpoint(provider), entries.get(provider.id) or entries.get(own) or ModelEntry())
 
 
 def endpoint_at(config: Config, address: str, origin: str = _CONFIG) -> Endpoint:
@@ -79,7 +79,7 @@ def endpoint_at(config: Config, address: str, origin: str = _CONFIG) -> Endpoint
     )
 
 
-def own_providers(config: Config) -> dict[str, Entry]:
+def own_providers(config: Config) -> dict[str, ModelEntry]:
     routes = config.read(RouteSettings)
     named = {entry.name: entry for entry in routes.custom_providers} | routes.providers
     return {_slug(name): entry for name, entry in named.items() if name}
@@ -90,7 +90,7 @@ def may_serve(provider: Provider, model: str) -> bool:
     return not provider.maker or provider.makes(model) or not any(each.makes(model) for each in PROVIDERS)
 
 
-def with_entry(config: Config, endpoint: Endpoint, entry: Entry) -> Endpoint:
+def with_entry(config: Config, endpoint: Endpoint, entry: ModelEntry) -> Endpoint:
     if entry.key_env:
         # An unset variable is named by the check in `with_defaults`.
         endpoint = with_value(endpoint, "api_key", f"${{{entry.key_env}}}", _CONFIG)
@@ -102,8 +102,8 @@ def with_model_entry(config: Config, endpoint: Endpoint) -> Endpoint:
     """Add what `providers.<name>.models` says about the chosen model."""
     if not endpoint.model:
         raise TekneError(f"No model is named for {endpoint.provider.id}.", "Pass -m NAME or run `tekne model`.")
-    entry = own_providers(config).get(endpoint.provider.id.removeprefix("custom:"), Entry())
-    return with_entry(config, endpoint, entry.models.get(endpoint.model, Entry()))
+    entry = own_providers(config).get(endpoint.provider.id.removeprefix("custom:"), ModelEntry())
+    return with_entry(config, endpoint, entry.models.get(endpoint.model, ModelEntry()))
 
 
 def _split(config: Config, provider: str, model: str) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from tekne.models.discovery import discovered, loaded_window
 from tekne.models.effort import after_refusal, documented_efforts, nearest
 from tekne.models.endpoint import COMPACT_REPLY_TOKENS, Endpoint
 from tekne.models.failures import BadRequestError, WindowError
-from tekne.models.http import Connection
+from tekne.models.http import ModelConnection
 from tekne.models.prices import priced
 from tekne.models.signatures import Signatures, unsigned
 from tekne.models.wires.common import Wire, sent_back
@@ -24,7 +24,7 @@ _ABOUT_SIGNATURES = r"(?i)signature|encrypted.content|thinking.{0,40}block"
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint, connection: Connection) -> None:
+    def __init__(self, endpoint: Endpoint, connection: ModelConnection) -> None:
         efforts = endpoint.efforts or documented_efforts(endpoint)
         effort = nearest("none" if endpoint.acts_at_once else endpoint.reasoning_effort, efforts)
         self.endpoint = replace(endpoint, efforts=efforts, reasoning_effort=effort)
@@ -39,7 +39,7 @@ class Client:
     @classmethod
     async def open(cls, endpoint: Endpoint, cache: Path) -> "Client":
         """Asks the server for what the settings leave open. One that does not say is no failure."""
-        connection = Connection(endpoint)
+        connection = ModelConnection(endpoint)
         return cls(await discovered(endpoint, connection, cache), connection)
 
     @property

@@ -17,7 +17,7 @@ from tekne.models.capabilities import at, input_limit, lacks_vision, listed_effo
 from tekne.models.catalog import listed_name, listing
 from tekne.models.endpoint import Endpoint, with_value
 from tekne.models.failures import ModelError
-from tekne.models.http import Connection
+from tekne.models.http import ModelConnection
 from tekne.models.prices import tabled_window
 from tekne.models.settings import Effort, Price
 from tekne.models.size import parameters_in
@@ -47,7 +47,7 @@ class _Facts(Struct):
     is_unloaded: bool = False
 
 
-async def discovered(endpoint: Endpoint, connection: Connection, cache: Path) -> Endpoint:
+async def discovered(endpoint: Endpoint, connection: ModelConnection, cache: Path) -> Endpoint:
     if not endpoint.discover_models:
         return endpoint
     if endpoint.provider.is_hosted:
@@ -76,12 +76,12 @@ async def discovered(endpoint: Endpoint, connection: Connection, cache: Path) ->
     return endpoint
 
 
-async def loaded_window(endpoint: Endpoint, connection: Connection) -> int:
+async def loaded_window(endpoint: Endpoint, connection: ModelConnection) -> int:
     facts = await _of_lm_studio(endpoint, connection)
     return facts.context_length if facts else 0
 
 
-async def _remembered(endpoint: Endpoint, connection: Connection, cache: Path) -> _Facts:
+async def _remembered(endpoint: Endpoint, connection: ModelConnection, cache: Path) -> _Facts:
     identity = f"{endpoint.base_url} {endpoint.name} {endpoint.api_key}"
     path = cache / "models" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
     with contextlib.suppress(OSError, msgspec.DecodeError):
@@ -102,7 +102,7 @@ async def _remembered(endpoint: Endpoint, connection: Connection, cache: Path) -
     return facts
 
 
-async def _working_address(endpoint: Endpoint, connection: Connection) -> str:
+async def _working_address(endpoint: Endpoint, connection: ModelConnection) -> str:
     """Which of a vendor's addresses takes this key, when the user named none."""
     if endpoint.provider.other_urls and endpoint.origins.get("base_url") == "the default":
         body = {"model": endpoint.model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
@@ -112,7 +112,7 @@ async def _working_address(endpoint: Endpoint, connection: Connection) -> str:
     return ""
 
 
-async def _from_listing(endpoint: Endpoint, connection: Connection) -> _Facts:
+async def _from_listing(endpoint: Endpoint, connection: ModelConnection) -> _Facts:
     entries = await listing(endpoint, connection, PROBE_SECONDS)
     name = listed_name(endpoint.model, entries) if endpoint.provider.is_hosted else endpoint.model
     # OpenRouter does not list the suffixes that only choose a route, such as `:nitro`.
@@ -140,7 +140,7 @@ def _listed_price(entry: dict[str, Any]) -> Price | None:
         return None
 
 
-async def _of_own_server(endpoint: Endpoint, connection: Connection) -> _Facts:
+async def _of_own_server(endpoint: Endpoint, connection: ModelConnection) -> _Facts:
     root = endpoint.root
     may_be_ollama = endpoint.wire == "chat_completions" and not endpoint.provider.self_hosted
     if endpoint.wire == "ollama" or (may_be_ollama and "version" in await _answer(connection, f"{root}/api/version")):
@@ -171,7 +171,7 @@ def _of_llama_cpp(model: str, props: dict[str, Any], listed: Any) -> _Facts:
     )
 
 
-async def _of_lm_studio(endpoint: Endpoint, connection: Connection) -> _Facts | None:
+async def _of_lm_studio(endpoint: Endpoint, connection: ModelConnection) -> _Facts | None:
     """Its window is the one that the model was loaded with, which is often far below `max_context_length`."""
     models = (await _answer(connection, f"{endpoint.root}/api/v1/models")).get("models")
     for entry in models if isinstance(models, list) else ():
@@ -208,7 +208,7 @@ def _of_ollama(shown: dict[str, Any]) -> _Facts:
     )
 
 
-async def _answer(connection: Connection, url: str, body: Any = None) -> dict[str, Any]:
+async def _answer(connection: ModelConnection, url: str, body: Any = None) -> dict[str, Any]:
     try:
         answer = await connection.fetch(url, body, PROBE_SECONDS)
     except TekneError:

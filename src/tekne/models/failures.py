@@ -33,7 +33,7 @@ class ModelError(TekneError):
     """Asking again would not help, though another model might."""
 
 
-class PassingError(ModelError):
+class TransientError(ModelError):
     """Asking again may help, after `wait` seconds if the server named a time."""
 
     def __init__(self, cause: str, fix: str = "", wait: float | None = None) -> None:
@@ -65,7 +65,7 @@ def refusal(address: str, status: int, body: str, headers: Mapping[str, str]) ->
     wait = _retry_after(headers)
     # OpenRouter names a wait with 402 when other requests in flight hold the credit.
     if status == 402 and wait is not None:
-        return PassingError(cause, "Try again in a while.", wait)
+        return TransientError(cause, "Try again in a while.", wait)
     if status == 402 or _OUT_OF_CREDIT.search(body):
         return ModelError(cause, "Check the account's credit and limits, or set `fallback_providers`.")
     if status == 413 or (status != 429 and _TOO_LONG.search(body)):
@@ -80,7 +80,7 @@ def refusal(address: str, status: int, body: str, headers: Mapping[str, str]) ->
     if status in (400, 415, 422) or (status in (404, 500) and _ABOUT_IMAGES.search(_words(body))):
         return BadRequestError(cause, "`tekne doctor` checks the model settings.", body)
     if status in (408, 409, 429) or status >= 500:
-        return PassingError(cause, "Try again in a while, or set `fallback_providers`.", wait)
+        return TransientError(cause, "Try again in a while, or set `fallback_providers`.", wait)
     return ModelError(cause, "`tekne doctor` checks the model settings.")
 
 
@@ -97,7 +97,7 @@ def failure_in_stream(error: Any) -> TekneError:
         return ModelError(cause, "Try again.")
     if kind == "invalid_request_error" or _ABOUT_IMAGES.search(_words(body)):
         return BadRequestError(cause, "`tekne doctor` checks the model settings.", body)
-    return PassingError(cause, "Try again.")
+    return TransientError(cause, "Try again.")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -13,7 +13,7 @@ import msgspec
 from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.models.endpoint import Endpoint
-from tekne.models.failures import KeyRefusedError, ModelError, PassingError, refusal
+from tekne.models.failures import KeyRefusedError, ModelError, TransientError, refusal
 
 CONNECT_SECONDS = 10
 # A model on a laptop's CPU can read a long prompt for many minutes before its first word.
@@ -22,7 +22,7 @@ MAX_REPLY_BYTES = 100_000_000
 _NOT_DATA = (b":", b"event:", b"id:", b"retry:")
 
 
-class Connection:
+class ModelConnection:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._has_answered = False
@@ -82,18 +82,18 @@ class Connection:
                     await response.aclose()
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             # A server that never answered is most likely not there, and waiting would only delay saying so.
-            raise (PassingError if self._has_answered else ModelError)(
+            raise (TransientError if self._has_answered else ModelError)(
                 f"Cannot reach the model server at {address} ({str(error) or 'no answer'}).",
                 "Check that it is running and that the address is right; `tekne doctor` shows where it is set.",
             ) from None
         except TimeoutError:
             fix = "Try again, or raise model.stale_timeout_seconds."
-            raise PassingError(f"The model server at {address} was silent for {seconds:g} s.", fix) from None
+            raise TransientError(f"The model server at {address} was silent for {seconds:g} s.", fix) from None
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             fix = "Try again. If it keeps happening, check the address and model.api_mode."
-            raise PassingError(f"The answer from {address} was garbled ({error}).", fix) from None
+            raise TransientError(f"The answer from {address} was garbled ({error}).", fix) from None
         except httpx2.HTTPError as error:
-            raise PassingError(f"The connection to {address} broke ({type(error).__name__}).", "Try again.") from None
+            raise TransientError(f"The connection to {address} broke ({type(error).__name__}).", "Try again.") from None
 
     async def _send(self, url: str, body: Any, refused_key: str = "") -> httpx2.Response:
         endpoint = self._endpoint

@@ -18,7 +18,7 @@ from tekne.store.locks import holding
 REFRESH_EARLY_SECONDS = 120
 
 
-class Tokens(Struct, frozen=True):
+class OAuthTokens(Struct, frozen=True):
     access_token: str
     refresh_token: str = ""
     expires_at: float = 0
@@ -37,15 +37,15 @@ class Login:
     def _lock(self) -> Path:
         return self.config.home.locks / "auth.lock"
 
-    def saved(self) -> Tokens | None:
+    def saved(self) -> OAuthTokens | None:
         return self._all().get(self.provider)
 
-    def required(self) -> Tokens:
+    def required(self) -> OAuthTokens:
         if tokens := self.saved():
             return tokens
         raise TekneError(f"You are not logged in to {self.provider}.", f"Run `tekne auth login {self.provider}`.")
 
-    async def keep(self, tokens: Tokens | None) -> None:
+    async def keep(self, tokens: OAuthTokens | None) -> None:
         """None logs out."""
         async with holding(self._lock):
             self._write(tokens)
@@ -63,13 +63,15 @@ class Login:
         account = claims_of(tokens.access_token).get("https://api.openai.com/auth", {}).get("chatgpt_account_id")
         return tokens.access_token, {"ChatGPT-Account-ID": account, "originator": "tekne"} if account else {}
 
-    def _all(self) -> dict[str, Tokens]:
+    def _all(self) -> dict[str, OAuthTokens]:
         try:
-            return msgspec.json.decode(read_text(self._path), type=dict[str, Tokens]) if self._path.exists() else {}
+            return (
+                msgspec.json.decode(read_text(self._path), type=dict[str, OAuthTokens]) if self._path.exists() else {}
+            )
         except msgspec.DecodeError as error:
             raise TekneError(f"{self._path} cannot be read: {error}.", "Delete it and log in again.") from None
 
-    def _write(self, tokens: Tokens | None) -> None:
+    def _write(self, tokens: OAuthTokens | None) -> None:
         logins = {name: each for name, each in (self._all() | {self.provider: tokens}).items() if each}
         replace_file(self._path, msgspec.json.format(msgspec.json.encode(logins)), private=True)
 

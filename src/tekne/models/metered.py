@@ -10,7 +10,7 @@ from tekne.store.usage import Ledger
 
 
 @dataclass
-class Metered:
+class MeteredModel:
     model: Model
     ledger: Ledger
     session_id: str

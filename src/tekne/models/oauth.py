@@ -10,8 +10,8 @@ import httpx2
 
 from tekne.config.loading import Config
 from tekne.contracts.text import one_line
-from tekne.models.failures import ModelError, PassingError
-from tekne.models.logins import Tokens, claims_of
+from tekne.models.failures import ModelError, TransientError
+from tekne.models.logins import OAuthTokens, claims_of
 
 WAIT_SECONDS = 900
 
@@ -25,10 +25,10 @@ class Flow:
     issuer: str
     client_id: str
 
-    async def log_in(self, show: Show) -> Tokens:
+    async def log_in(self, show: Show) -> OAuthTokens:
         raise NotImplementedError
 
-    async def refresh(self, old: Tokens) -> Tokens:
+    async def refresh(self, old: OAuthTokens) -> OAuthTokens:
         raise NotImplementedError
 
     async def _post(self, route: str, **options: Any) -> httpx2.Response:
@@ -36,7 +36,7 @@ class Flow:
             async with httpx2.AsyncClient(timeout=30) as client:
                 return await client.post(f"{self.issuer}/{route}", **options)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise PassingError(f"Cannot reach {self.issuer} ({type(error).__name__}).", "Try again.") from None
+            raise TransientError(f"Cannot reach {self.issuer} ({type(error).__name__}).", "Try again.") from None
 
     def _fields(self, response: httpx2.Response, *required: str) -> dict[str, Any]:
         fields = _json(response)
@@ -44,14 +44,14 @@ class Flow:
             return fields
         reason = one_line(str(fields.get("error_description") or fields.get("error") or f"HTTP {response.status_code}"))
         if response.status_code == 429 or response.is_server_error:
-            raise PassingError(f"{self.issuer} is busy ({reason}).", "Try again in a while.")
+            raise TransientError(f"{self.issuer} is busy ({reason}).", "Try again in a while.")
         raise ModelError(f"{self.provider} refused the login ({reason}).", f"Run `tekne auth login {self.provider}`.")
 
-    def _tokens(self, response: httpx2.Response, old_refresh_token: str = "") -> Tokens:
+    def _tokens(self, response: httpx2.Response, old_refresh_token: str = "") -> OAuthTokens:
         fields = self._fields(response, "access_token")
         token, lifetime = fields["access_token"], fields.get("expires_in")
         expires_at = time.time() + float(lifetime) if lifetime else claims_of(token).get("exp", 0)
-        return Tokens(token, fields.get("refresh_token") or old_refresh_token, expires_at)
+        return OAuthTokens(token, fields.get("refresh_token") or old_refresh_token, expires_at)
 
     def _too_late(self) -> ModelError:
         return ModelError("The code was not entered in time.", f"Run `tekne auth login {self.provider}` again.")
@@ -60,7 +60,7 @@ class Flow:
 class _Nous(Flow):
     """The device flow of RFC 8628."""
 
-    async def log_in(self, show: Show) -> Tokens:
+    async def log_in(self, show: Show) -> OAuthTokens:
         form = {"client_id": self.client_id, "scope": "inference:invoke"}
         asked = await self._post("api/oauth/device/code", data=form)
         code = self._fields(asked, "device_code", "user_code", "verification_uri")
@@ -76,7 +76,7 @@ class _Nous(Flow):
             pause += 5 * (state == "slow_down")
         raise self._too_late()
 
-    async def refresh(self, old: Tokens) -> Tokens:
+    async def refresh(self, old: OAuthTokens) -> OAuthTokens:
         form = {"grant_type": "refresh_token", "client_id": self.client_id}
         response = await self._post("api/oauth/token", data=form, headers={"x-nous-refresh-token": old.refresh_token})
         return self._tokens(response, old.refresh_token)
@@ -85,7 +85,7 @@ class _Nous(Flow):
 class _Codex(Flow):
     """OpenAI's own device flow, which ends in an authorization code."""
 
-    async def log_in(self, show: Show) -> Tokens:
+    async def log_in(self, show: Show) -> OAuthTokens:
         asked = await self._post("api/accounts/deviceauth/usercode", json={"client_id": self.client_id})
         code = self._fields(asked, "device_auth_id", "user_code")
         show(f"{self.issuer}/codex/device", code["user_code"])
@@ -98,7 +98,7 @@ class _Codex(Flow):
                 return await self._exchange(self._fields(response, "authorization_code", "code_verifier"))
         raise self._too_late()
 
-    async def _exchange(self, granted: dict[str, Any]) -> Tokens:
+    async def _exchange(self, granted: dict[str, Any]) -> OAuthTokens:
         form = {
             "grant_type": "authorization_code",
             "client_id": self.client_id,
@@ -108,7 +108,7 @@ class _Codex(Flow):
         }
         return self._tokens(await self._post("oauth/token", data=form))
 
-    async def refresh(self, old: Tokens) -> Tokens:
+    async def refresh(self, old: OAuthTokens) -> OAuthTokens:
         form = {"grant_type": "refresh_token", "client_id": self.client_id, "refresh_token": old.refresh_token}
         return self._tokens(await self._post("oauth/token", data=form), old.refresh_token)
 

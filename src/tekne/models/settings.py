@@ -44,7 +44,7 @@ class Price(Struct, frozen=True):
     cache_write: Amount | None = None
 
 
-class Entry(Struct, frozen=True):
+class ModelEntry(Struct, frozen=True):
     """A provider of the user's own, one of its models, a fallback, or the model for a background task."""
 
     name: str = ""
@@ -67,7 +67,7 @@ class Entry(Struct, frozen=True):
     ssl_ca_cert: str = ""
     ssl_verify: bool = True
     discover_models: bool = True
-    models: "dict[str, Entry]" = {}
+    models: "dict[str, ModelEntry]" = {}
 
 
 class ModelSettings(Settings, frozen=True):
@@ -103,14 +103,14 @@ class ModelSettings(Settings, frozen=True):
 class RouteSettings(Settings, frozen=True):
     section = ""
 
-    providers: Annotated[dict[str, Entry], about("Providers of your own, by name. See docs/models.md.")] = {}
-    custom_providers: Annotated[tuple[Entry, ...], about("The same entries as a list, each with a `name`.")] = ()
+    providers: Annotated[dict[str, ModelEntry], about("Providers of your own, by name. See docs/models.md.")] = {}
+    custom_providers: Annotated[tuple[ModelEntry, ...], about("The same entries as a list, each with a `name`.")] = ()
     fallback_providers: Annotated[
-        tuple[Entry, ...], about("Entries as in `providers`, tried in turn when the model fails.")
+        tuple[ModelEntry, ...], about("Entries as in `providers`, tried in turn when the model fails.")
     ] = ()
-    fallback_model: Annotated[tuple[Entry, ...], about("More of them, tried after those.")] = ()
+    fallback_model: Annotated[tuple[ModelEntry, ...], about("More of them, tried after those.")] = ()
     auxiliary: Annotated[
-        dict[str, Entry], about("An entry as in `providers` for each of `review`, `compression` and `vision`.")
+        dict[str, ModelEntry], about("An entry as in `providers` for each of `review`, `compression` and `vision`.")
     ] = {}
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from tekne.config.files import prompt_text
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 
 _SECTION = re.compile(r"\{\{#(\w+)\}\}(.*?)\{\{/\1\}\}", re.DOTALL)
 _VARIABLE = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")

@@ -16,7 +16,7 @@ from tekne.people.accounts import PREFIXES, canonical, is_on, items
 from tekne.people.roster import Roster, sent_path
 from tekne.people.settings import PeopleSettings
 from tekne.store.database import Database
-from tekne.store.news import News
+from tekne.store.notifications import Notifications
 
 Paired = dict[str, dict[str, Any]]
 
@@ -97,11 +97,15 @@ class Directory:
                 database.insert("first_owners", place=place, account=first)
                 if first and place in PREFIXES:
                     cause = f"{first} is an owner, as the only one in {PREFIXES[place]}_ALLOWED_USERS."
-                    News(database).post(Notice(f"{cause} If that is not you, put your own account in gateway.owners."))
+                    Notifications(database).post(
+                        Notice(f"{cause} If that is not you, put your own account in gateway.owners.")
+                    )
             elif first and is_overruled:
                 database.execute("UPDATE first_owners SET account = '' WHERE place = ?", place)
                 if first not in named:
-                    News(database).post(Notice(f"{first} is no longer an owner, as gateway.owners names others."))
+                    Notifications(database).post(
+                        Notice(f"{first} is no longer an owner, as gateway.owners names others.")
+                    )
                 first = ""
         return {first} & listed
 

@@ -14,7 +14,7 @@ _FINAL = "This is final: do not reach the same effect another way. Tell the user
 
 
 @dataclass(frozen=True)
-class Step:
+class Action:
     """One thing that an action does, such as one command of a pipeline."""
 
     text: str
@@ -59,7 +59,7 @@ class Approvals:
     def never_ask(self) -> bool:
         return self.policy().never_ask
 
-    async def require(self, action: str, steps: Sequence[Step]) -> None:
+    async def require(self, action: str, steps: Sequence[Action]) -> None:
         """Return if the action may go ahead; raise an error for the model if not.
 
         A glob is matched against each step alone, so allowing `git push*` does not allow what follows a `;`.
@@ -73,9 +73,9 @@ class Approvals:
                 await self._ask(action, rules, policy)
                 self._policy_for(action, steps)  # It may have changed while the question was open.
 
-    def _policy_for(self, action: str, steps: Sequence[Step]) -> Policy:
+    def _policy_for(self, action: str, steps: Sequence[Action]) -> Policy:
         policy = self.policy()
-        if any(step.is_among(policy.denied) for step in (Step(action), *steps)):
+        if any(step.is_among(policy.denied) for step in (Action(action), *steps)):
             raise TekneError("Denied: the user's settings (approvals.deny) forbid this.", _FINAL)
         return policy
 

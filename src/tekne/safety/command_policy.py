@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tekne.config.home import Home
-from tekne.safety.approvals import AFTER_INJECTION, Approvals, Step
+from tekne.safety.approvals import AFTER_INJECTION, Action, Approvals
 
 if TYPE_CHECKING:
     from tekne.safety.shell_risks import Reader
@@ -29,9 +29,9 @@ class CommandPolicy:
         """For typing into a running command: a shell or an interpreter runs what it is given."""
         await self._require(text, self._reader(Path()).typed_into(command, text))
 
-    async def _require(self, action: str, steps: Sequence[Step]) -> None:
+    async def _require(self, action: str, steps: Sequence[Action]) -> None:
         if self.approvals.injection_seen and self.has_network:
-            steps = [*steps, *(Step(step.text, AFTER_INJECTION) for step in steps if step.may_send)]
+            steps = [*steps, *(Action(step.text, AFTER_INJECTION) for step in steps if step.may_send)]
         await self.approvals.require(action, steps)
 
     def _reader(self, cwd: Path) -> "Reader":

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
-from tekne.safety.approvals import Step
+from tekne.safety.approvals import Action
 from tekne.safety.code_rules import commands_in_code, deletes_files
 from tekne.safety.own_files import OwnFiles
 from tekne.safety.shell_rules import DELETE, PROTECTED_WRITE, READERS, is_protected, keeps_to_this_machine, rule_for
-from tekne.safety.shell_syntax import Command, UnreadableScriptError, commands_in
+from tekne.safety.shell_syntax import ShellCommand, UnreadableScriptError, commands_in
 from tekne.safety.windows_syntax import windows_commands_in
 
 MAX_DEPTH = 16
@@ -46,24 +46,24 @@ class Reader:
     cwd: Path
     """It follows each `cd` that is read."""
 
-    def script(self, text: str, depth: int = 0, *, powershell: bool = False) -> list[Step]:
+    def script(self, text: str, depth: int = 0, *, powershell: bool = False) -> list[Action]:
         try:
             commands = windows_commands_in(text) if powershell else commands_in(text)
             return [step for command in commands for step in self._steps(command, depth)]
         except UnreadableScriptError:
-            return [Step(text, UNREADABLE, may_send=True)]
+            return [Action(text, UNREADABLE, may_send=True)]
 
-    def code(self, code: str, depth: int = 0, shown_as: str = "") -> list[Step]:
+    def code(self, code: str, depth: int = 0, shown_as: str = "") -> list[Action]:
         text = shown_as or code
-        steps = [Step(text, DELETE if deletes_files(code) else "", may_send=True)]
+        steps = [Action(text, DELETE if deletes_files(code) else "", may_send=True)]
         if self.own.are_named_in(code, self.cwd):
-            steps.append(Step(text, PROTECTED_WRITE))
+            steps.append(Action(text, PROTECTED_WRITE))
         inner = (step for command in commands_in_code(code) for step in self.script(command, depth + 1))
         # A string that is no shell command was most likely handed to some other `run`.
         return [*steps, *(step for step in inner if step.rule != UNREADABLE)]
 
-    def typed_into(self, running: str, text: str) -> list[Step]:
-        steps = [Step(text, may_send=True)]
+    def typed_into(self, running: str, text: str) -> list[Action]:
+        steps = [Action(text, may_send=True)]
         for words in (step.text.split() for step in self.script(running)):
             program = _program(words)
             if program in (*_SHELLS, *_WINDOWS_SHELLS, "ssh"):
@@ -71,27 +71,27 @@ class Reader:
             elif re.fullmatch(_INTERPRETER, program):
                 steps += self.code(text)
             elif not rule_for(program, words[1:]):
-                steps.append(Step(text, rule_for(program, [*words[1:], text])))
+                steps.append(Action(text, rule_for(program, [*words[1:], text])))
         return steps
 
-    def _steps(self, command: Command, depth: int) -> Iterator[Step]:
+    def _steps(self, command: ShellCommand, depth: int) -> Iterator[Action]:
         if depth > MAX_DEPTH:
             raise UnreadableScriptError
         program, arguments = _program(command.words), command.words[1:]
         inner = list(self._run_by(program, command, depth))
         if self._writes_protected_file(program, command, only_wraps=bool(inner)):
-            yield Step(command.text, PROTECTED_WRITE)
+            yield Action(command.text, PROTECTED_WRITE)
         if re.search(r"[$`*?{]|\[.", program) and program not in ("[[", "?"):
-            yield Step(command.text, UNREADABLE)
+            yield Action(command.text, UNREADABLE)
         rule = rule_for(program, (*arguments, command.given) if command.given else arguments)
-        yield Step(command.text, rule, may_send=self._may_send(program, command, only_wraps=bool(inner)))
+        yield Action(command.text, rule, may_send=self._may_send(program, command, only_wraps=bool(inner)))
         if program in ("sudo", "doas", "su"):
-            yield Step(command.text, "run as another user")
+            yield Action(command.text, "run as another user")
         if program in ("cd", "pushd", "set-location") and arguments:
             self.cwd = self.own.locate(arguments[-1], self.cwd)
         yield from inner
 
-    def _run_by(self, program: str, command: Command, depth: int) -> Iterator[Step]:
+    def _run_by(self, program: str, command: ShellCommand, depth: int) -> Iterator[Action]:
         arguments = command.words[1:]
         if program in _WRAPPERS and not (program == "command" and arguments[:1] in (("-v",), ("-V",))):
             yield from self._inner(command, _wrapped(arguments, _WRAPPERS[program].split()), depth)
@@ -108,7 +108,7 @@ class Reader:
         elif program in ("eval", "trap"):
             yield from self.script(" ".join(arguments) if program == "eval" else "".join(arguments[:1]), depth + 1)
         elif program in ("iex", "invoke-expression"):
-            yield Step(command.text, PIPED_CODE)
+            yield Action(command.text, PIPED_CODE)
         elif program in (*_SHELLS, *_WINDOWS_SHELLS):
             yield from self._shell_steps(command, depth, windows=program in _WINDOWS_SHELLS)
         elif re.fullmatch(_INTERPRETER, program):
@@ -116,15 +116,15 @@ class Reader:
                 yield from self._inner(command, arguments[1:], depth)
             yield from self.code("\n".join((*arguments, command.given)), depth, command.text)
             if _runs_its_input(command):
-                yield Step(command.text, PIPED_CODE)
+                yield Action(command.text, PIPED_CODE)
 
-    def _inner(self, outer: Command, words: tuple[str, ...], depth: int) -> Iterator[Step]:
+    def _inner(self, outer: ShellCommand, words: tuple[str, ...], depth: int) -> Iterator[Action]:
         if len(words) == 1 and " " in words[0]:  # watch 'rm x'
             yield from self.script(words[0], depth + 1)
         elif words:
             yield from self._steps(replace(outer, words=words, text=shlex.join(words), writes=()), depth + 1)
 
-    def _shell_steps(self, command: Command, depth: int, *, windows: bool) -> Iterator[Step]:
+    def _shell_steps(self, command: ShellCommand, depth: int, *, windows: bool) -> Iterator[Action]:
         for index, word in enumerate(command.words):
             rest = command.words[index + 1 :]
             if windows and re.fullmatch(r"(?i)-e(c|n\w*)?", word):
@@ -138,9 +138,9 @@ class Reader:
         if command.given:
             yield from self.script(command.given, depth + 1, powershell=windows)
         elif _runs_its_input(command):
-            yield Step(command.text, PIPED_CODE)
+            yield Action(command.text, PIPED_CODE)
 
-    def _writes_protected_file(self, program: str, command: Command, *, only_wraps: bool) -> bool:
+    def _writes_protected_file(self, program: str, command: ShellCommand, *, only_wraps: bool) -> bool:
         arguments = command.words[1:]
         written = (*command.writes, *_files_written(program, arguments))
         # Tekne's own files are few, so for them any program that is not known to only read is enough.
@@ -152,7 +152,7 @@ class Reader:
             self.own.is_setting(word, self.cwd) for word in (*written, *named)
         )
 
-    def _may_send(self, program: str, command: Command, *, only_wraps: bool) -> bool:
+    def _may_send(self, program: str, command: ShellCommand, *, only_wraps: bool) -> bool:
         changed = (*command.writes, *(() if program in READERS else command.words[1:]))
         if any(self.own.is_kept(word, self.cwd) for word in changed):
             return True
@@ -170,7 +170,7 @@ def _wrapped(arguments: tuple[str, ...], options_with_value: Sequence[str], *, n
     return arguments
 
 
-def _runs_its_input(command: Command) -> bool:
+def _runs_its_input(command: ShellCommand) -> bool:
     """As in `curl … | sh` and `bash <(curl …)`: the code is not there to be read."""
     operands = [word for word in command.words[1:] if word in ("-", "-s") or not word.startswith("-")]
     first = operands[0] if operands else "-"

@@ -13,7 +13,7 @@ class UnreadableScriptError(Exception):
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     words: tuple[str, ...]
     """With quoting removed. Expansions such as `$HOME` stay as written."""
     text: str
@@ -27,14 +27,14 @@ class Command:
     """Those of `writes` that it only adds to."""
 
 
-def commands_in(script: str) -> list[Command]:
+def commands_in(script: str) -> list[ShellCommand]:
     root = Parser(Language(tree_sitter_bash.language())).parse(script.encode(errors="replace")).root_node
     if root.has_error:
         raise UnreadableScriptError
     return list(_walk(root))
 
 
-def _walk(root: Node) -> Iterator[Command]:
+def _walk(root: Node) -> Iterator[ShellCommand]:
     # A stack, not recursion: the model chooses how deep this goes.
     stack: list[tuple[Node, list[Node], bool]] = [(root, [], False)]
     while stack:
@@ -54,7 +54,7 @@ def _walk(root: Node) -> Iterator[Command]:
             stack.append((child, inherited, piped or (node.type == "pipeline" and child != node.children[0])))
 
 
-def _command(node: Node, redirects: list[Node], piped: bool) -> Command:
+def _command(node: Node, redirects: list[Node], piped: bool) -> ShellCommand:
     words = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
     writes, appends, given = [], [], ""
     for redirect in redirects + [inner for each in redirects for inner in each.children_by_field_name("redirect")]:
@@ -68,7 +68,7 @@ def _command(node: Node, redirects: list[Node], piped: bool) -> Command:
             given = _literal(redirect.named_children[-1])
         given += "".join(_text(child) for child in redirect.children if child.type == "heredoc_body")
     text = " ".join(map(_text, words)) or _text(node)
-    return Command(tuple(map(_literal, words)), text, tuple(writes), given, piped, tuple(appends))
+    return ShellCommand(tuple(map(_literal, words)), text, tuple(writes), given, piped, tuple(appends))
 
 
 def _text(node: Node) -> str:

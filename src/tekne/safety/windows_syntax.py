@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tekne.safety.shell_syntax import Command
+from tekne.safety.shell_syntax import ShellCommand
 
 _TOKEN = r"""(?sx)
       <\#.*?\#> | \#[^\n]* | [\d*]>&\d
@@ -13,7 +13,7 @@ _TOKEN = r"""(?sx)
 """
 
 
-def windows_commands_in(script: str) -> Iterator[Command]:
+def windows_commands_in(script: str) -> Iterator[ShellCommand]:
     words: list[str] = []
     writes: list[str] = []
     appends: list[str] = []
@@ -31,7 +31,7 @@ def windows_commands_in(script: str) -> Iterator[Command]:
         redirected = token["writes"] or ""
 
 
-def _command(words: list[str], writes: list[str], appends: list[str], opener: str) -> Command:
+def _command(words: list[str], writes: list[str], appends: list[str], opener: str) -> ShellCommand:
     text = " ".join(words)
     if words and (assigned := re.fullmatch(r"\$[\w:]+=(.*)", words[0])):
         words = [*filter(None, [assigned[1]]), *words[1:]]
@@ -39,7 +39,7 @@ def _command(words: list[str], writes: list[str], appends: list[str], opener: st
     if words and re.match(r"""[$\[@'"]|[\d.]+$""", words[0]) and opener != "&":
         words = []
     plain, written, added_to = (tuple(map(_plain, each)) for each in (words, writes, appends))
-    return Command(plain, text, written, piped=opener == "|", appends=added_to)
+    return ShellCommand(plain, text, written, piped=opener == "|", appends=added_to)
 
 
 def _plain(word: str) -> str:

@@ -20,7 +20,7 @@ MAX_SKILL_CHARACTERS = 100_000
 SUPPORT_FOLDERS = ("references", "templates", "scripts", "assets")
 
 
-class Change(Struct, frozen=True):
+class SkillEdit(Struct, frozen=True):
     """The arguments of one `skill_manage` call."""
 
     action: Action
@@ -58,7 +58,7 @@ class Draft:
     def text(self) -> str:
         return text_of(self.files)
 
-    def apply(self, change: Change) -> None:
+    def apply(self, change: SkillEdit) -> None:
         if change.action == "delete":
             self.files = {}
             return
@@ -96,7 +96,7 @@ class Draft:
             raise TekneError("That would empty, rename or take over the skill.", "Keep its front matter and its text.")
         return text
 
-    def _target(self, change: Change) -> str:
+    def _target(self, change: SkillEdit) -> str:
         if change.action in ("create", "edit") or (change.action == "patch" and change.file_path in ("", FILE_NAME)):
             return FILE_NAME
         path = PurePosixPath(change.file_path.replace("\\", "/"))

@@ -34,7 +34,7 @@ class Match:
 
 
 @dataclass(frozen=True)
-class _Shelf:
+class _SkillRoot:
     index: Index
     folders: Callable[[], Sequence[Path]]
     """Where two hold one name, the earlier has it."""
@@ -48,7 +48,7 @@ class Library:
         self._state = state
         self._cache = cache
         self._external = external
-        self._shelves = [_Shelf(Index(cache / "skills.db", state), lambda: [root, *external()])]
+        self._roots = [_SkillRoot(Index(cache / "skills.db", state), lambda: [root, *external()])]
         self._seen: object = None
         self._by_path: dict[str, Skill] = {}
         self._by_name: dict[str, Skill] = {}
@@ -63,12 +63,12 @@ class Library:
             TemporaryDirectory(prefix="tekne-skills-") as private,
             closing(Library(self.root, self._state, self._cache, self._external)) as library,
         ):
-            library._shelves.insert(0, _Shelf(Index(Path(private, "skills.db"), self._state), lambda: folders))
+            library._roots.insert(0, _SkillRoot(Index(Path(private, "skills.db"), self._state), lambda: folders))
             yield library
 
     def refresh(self) -> None:
         """Notice what has changed on disk."""
-        found = [_files_by_folder(shelf.folders()) for shelf in self._shelves]
+        found = [_files_by_folder(root.folders()) for root in self._roots]
         sql = (
             "SELECT skill, count(*) || ':' || total(id) || ':' || total(length(person)) FROM skill_requests GROUP BY 1"
         )
@@ -77,12 +77,12 @@ class Library:
         if (seen := (found, requests, sources, problems)) == self._seen:
             return
         self._by_path, self._by_name, self._problems = {}, {}, list(problems)
-        for shelf, by_folder in zip(self._shelves, found, strict=True):
+        for root, by_folder in zip(self._roots, found, strict=True):
             stamps = {path: stamp for files in by_folder.values() for path, stamp in files.items()}
-            indexed = {skill.path: skill for skill in shelf.index.follow(stamps, requests)}
+            indexed = {skill.path: skill for skill in root.index.follow(stamps, requests)}
             for folder, files in by_folder.items():
                 skills = [indexed[path] for path in files if path in indexed]
-                self._shelve(skills, folder, sources if folder == self.root else {})
+                self._add(skills, folder, sources if folder == self.root else {})
         self._seen = seen
 
     def all(self) -> list[Skill]:
@@ -117,7 +117,7 @@ class Library:
     def matches(self, text: str, person: str = "") -> list[Match]:
         """Every skill that has anything in common with `text`, best first."""
         wanted = request_features(text)
-        rows = [row for shelf in self._shelves for row in shelf.index.weights(wanted, person)]
+        rows = [row for root in self._roots for row in root.index.weights(wanted, person)]
         holders = Counter(feature for feature, _ in {row[:2] for row in rows})
         request = request_vector(wanted, holders, len(self._by_path))
         scores: dict[tuple[str, str], float] = defaultdict(float)
@@ -156,8 +156,8 @@ class Library:
         self._state.execute("DELETE FROM skill_requests WHERE episode_id = ?", episode_id)
 
     def close(self) -> None:
-        for shelf in self._shelves:
-            shelf.index.close()
+        for root in self._roots:
+            root.index.close()
 
     def _sources(self) -> tuple[dict[str, Source], list[str]]:
         """By folder below the root. It comes from Tekne's own records, so no file can claim a source for itself."""
@@ -169,7 +169,7 @@ class Library:
             return sources, [str(error)]
         return sources, []
 
-    def _shelve(self, skills: list[Skill], folder: Path, sources: dict[str, Source]) -> None:
+    def _add(self, skills: list[Skill], folder: Path, sources: dict[str, Source]) -> None:
         self._problems += (skill.warning for skill in skills if not skill.name)
         placed = [_placed(skill, folder, sources, external=folder != self.root) for skill in skills if skill.name]
         for skill in sorted(placed, key=_claim_to_name):

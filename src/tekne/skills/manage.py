@@ -5,10 +5,10 @@ from typing import Annotated
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.tools import Tool, ToolResult, about, tool
-from tekne.skills.draft import Action, Change
+from tekne.skills.draft import Action, SkillEdit
 
 
-def manage_tool(apply: Callable[[Change], ToolResult | str]) -> Tool:
+def manage_tool(apply: Callable[[SkillEdit], ToolResult | str]) -> Tool:
     async def skill_manage(
         action: Action,
         name: str,
@@ -24,6 +24,6 @@ def manage_tool(apply: Callable[[Change], ToolResult | str]) -> Tool:
         if action == "patch" and new_string is None:
             raise TekneError("Arguments are missing.", "A patch takes old_string and new_string.")
         text = file_content or content
-        return apply(Change(action, name, text, old_string, new_string or "", replace_all, category, file_path))
+        return apply(SkillEdit(action, name, text, old_string, new_string or "", replace_all, category, file_path))
 
     return tool(skill_manage, "skills", outward=True)

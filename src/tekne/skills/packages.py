@@ -16,7 +16,7 @@ from tekne.config.files import user_path
 from tekne.contracts.events import Emit, Notice
 from tekne.execution.backends import Local
 from tekne.execution.shell import Shell
-from tekne.safety.approvals import Approvals, Step
+from tekne.safety.approvals import Action, Approvals
 from tekne.skills.environments import Environment
 from tekne.skills.requirements import declared_in, imports_in, module_of, named_by, pip_installs_in, source_of
 from tekne.skills.skill import Skill
@@ -81,7 +81,7 @@ class Packages:
         if missing := environment.lacks(requirements):
             action = f"pip install {' '.join(missing)}"
             rule = "" if self.allowed and not self.approvals.injection_seen else RULE
-            await self.approvals.require(action, [Step(action, rule)])
+            await self.approvals.require(action, [Action(action, rule)])
             self.emit(Notice(f"Installing {', '.join(missing)} for the skill {skill.name}, in {environment.folder}."))
         await environment.provide(requirements, may_build=isinstance(self.shell.backend, Local))
 

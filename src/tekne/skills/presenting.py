@@ -25,12 +25,12 @@ class Presenter:
     settings: SkillSettings
     session_id: str
 
-    def text(self, skill: Skill, document: Document, most_bytes: int) -> str:
+    def text(self, skill: Skill, document: Document, max_bytes: int) -> str:
         body = self._filled(document.body, skill)
         notes = list(self._notes(skill, document))
-        if len(body.encode()) > most_bytes:
+        if len(body.encode()) > max_bytes:
             notes.insert(0, f"This is shortened. The whole text is in {skill.path}.")
-        return "\n\n".join([cut_middle(body, most_bytes), *notes])
+        return "\n\n".join([cut_middle(body, max_bytes), *notes])
 
     def _filled(self, body: str, skill: Skill) -> str:
         if not self.settings.template_vars:

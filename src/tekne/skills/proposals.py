@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.skills.draft import Draft
-from tekne.skills.revisions import Origin, Revision, Revisions
+from tekne.skills.revisions import Revision, RevisionOrigin, Revisions
 from tekne.skills.sections import undated
 from tekne.skills.snapshots import Files, added_lines, diff
 from tekne.store.database import Database
@@ -25,7 +25,7 @@ class Proposal(Struct, frozen=True):
     base: int
     category: str
     manifest: str
-    origin: Origin
+    origin: RevisionOrigin
     held_because: str
     absorbs: str
     absorbed_base: int
@@ -38,7 +38,7 @@ class Proposals:
         self._database = database
         self._revisions = Revisions(database)
 
-    def add(self, draft: Draft, origin: Origin, held_because: str, absorbs: Revision | None = None) -> Proposal:
+    def add(self, draft: Draft, origin: RevisionOrigin, held_because: str, absorbs: Revision | None = None) -> Proposal:
         """It replaces any pending one that would come to the same."""
         with self._database.transaction():
             manifest = self._revisions.store(draft.files)

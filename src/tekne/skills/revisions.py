@@ -20,7 +20,7 @@ Author = Literal["user", "hub", "agent", "shell", "review", "guest", "curator", 
 PEOPLE = ("user", "hub")
 
 
-class Origin(Struct, frozen=True):
+class RevisionOrigin(Struct, frozen=True):
     """Who makes a change, and why."""
 
     author: Author
@@ -68,7 +68,7 @@ class Revisions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, skill: str, files: Files, origin: Origin, **columns: object) -> Revision:
+    def add(self, skill: str, files: Files, origin: RevisionOrigin, **columns: object) -> Revision:
         with self._database.transaction():
             number = self._database.insert(
                 "skill_revisions",

@@ -11,7 +11,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
 from tekne.skills.format import slug
 from tekne.skills.library import Library, Skill
-from tekne.skills.standing import Standing, Standings
+from tekne.skills.status import SkillStatus, SkillStatuses
 from tekne.skills.vectors import MAX_REQUEST_CHARACTERS
 
 MAX_LOADED = 3
@@ -37,7 +37,7 @@ class Audience:
     has_skills: bool = True
     has_owners_skills: bool = False
 
-    def may_see(self, standing: Standing) -> bool:
+    def may_see(self, standing: SkillStatus) -> bool:
         return self.has_skills and (standing.is_for(self.person) or (self.has_owners_skills and not standing.person))
 
     def refusal(self, skill: Skill) -> str:
@@ -61,7 +61,7 @@ class Audience:
         )
 
 
-class Route(Struct, frozen=True):
+class SkillRoute(Struct, frozen=True):
     skill: Skill
     score: float
     load: bool
@@ -70,16 +70,16 @@ class Route(Struct, frozen=True):
 class Router:
     """The library as one audience sees it at one moment."""
 
-    def __init__(self, library: Library, standings: Standings, audience: Audience) -> None:
+    def __init__(self, library: Library, statuses: SkillStatuses, audience: Audience) -> None:
         library.refresh()
         self._library = library
-        self._standings = standings
-        self._standing_by_name = standings.all()
+        self._standings = statuses
+        self._standing_by_name = statuses.all()
         self._audience = audience
         self.offered = [skill for skill in library.all() if self._is_offered(skill)]
 
-    def standing(self, skill: Skill) -> Standing:
-        return self._standing_by_name.get(skill.name) or Standing.before_any_use(learned=skill.learned)
+    def standing(self, skill: Skill) -> SkillStatus:
+        return self._standing_by_name.get(skill.name) or SkillStatus.before_any_use(learned=skill.learned)
 
     def find(self, name: str) -> Skill | None:
         """Also by the name that a skill had before it was merged. Raises for one that may not be used here."""
@@ -96,10 +96,10 @@ class Router:
         guess = did_you_mean(name, (skill.name for skill in self.offered))
         raise TekneError(f"There is no skill `{name}`.", f"{guess}List the skills to see.")
 
-    def route(self, request: str) -> list[Route]:
+    def route(self, request: str) -> list[SkillRoute]:
         """Best first. A skill that the request names comes before all others."""
         named = list(_named_in(request, self.offered))
-        routes = [Route(skill, 1.0, place < MAX_LOADED) for place, skill in enumerate(named)]
+        routes = [SkillRoute(skill, 1.0, place < MAX_LOADED) for place, skill in enumerate(named)]
         matches = self._library.matches(request, self._audience.person)
         matches = [match for match in matches if self._is_offered(match.skill)]
         room = MAX_LOADED - len(named)
@@ -112,7 +112,7 @@ class Router:
                     and self.standing(match.skill).loads_unasked
                 )
                 room -= load
-                routes.append(Route(match.skill, match.score, load))
+                routes.append(SkillRoute(match.skill, match.score, load))
         return routes
 
     def _is_offered(self, skill: Skill) -> bool:

@@ -9,7 +9,7 @@ from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, Notice
 from tekne.contracts.user import User
-from tekne.safety.approvals import Approvals, Step
+from tekne.safety.approvals import Action, Approvals
 from tekne.skills.format import Variable
 from tekne.skills.skill import Skill
 
@@ -75,7 +75,7 @@ class Variables:
     async def _is_approved(self, skill: Skill, name: str) -> bool:
         action = f"Give {name} to the commands of the skill {skill.name}"
         try:
-            await self.approvals.require(action, [Step(action, f"{SHARING}: {name}")])
+            await self.approvals.require(action, [Action(action, f"{SHARING}: {name}")])
         except TekneError:
             return False
         return True

@@ -12,29 +12,29 @@ from tekne.skills.authoring import standard_name
 from tekne.skills.draft import Draft
 from tekne.skills.format import FILE_NAME
 from tekne.skills.library import Library, Skill
-from tekne.skills.revisions import PEOPLE, Author, Origin, Revision, Revisions
+from tekne.skills.revisions import PEOPLE, Author, Revision, RevisionOrigin, Revisions
 from tekne.skills.sections import expiry_of
 from tekne.skills.snapshots import Files, changed_names, read_folder, stamp_of, text_of, write_folder
-from tekne.skills.standing import Standings
+from tekne.skills.status import SkillStatuses
 from tekne.store.database import Database
 
 ARCHIVE = ".archive"
-BY_HAND = Origin("user", "Changed outside Tekne.")
+BY_HAND = RevisionOrigin("user", "Changed outside Tekne.")
 
 
-class Writer:
+class SkillWriter:
     """Hold `lock` from opening a draft to saving it. It can be taken again by its holder; never `await` under it."""
 
     def __init__(self, library: Library, database: Database, locks: Path) -> None:
         self.library = library
         self.revisions = Revisions(database)
-        self.standings = Standings(database)
+        self.statuses = SkillStatuses(database)
         self.lock = FileLock(locks / "skills.lock")
         self._database = database
 
     def is_pinned(self, name: str) -> bool:
         skill = self.library.find(name)
-        return self.standings.of(name).pinned or bool(skill and skill.pinned)
+        return self.statuses.of(name).pinned or bool(skill and skill.pinned)
 
     def new(self, name: str, category: str = "") -> Draft:
         name, category = standard_name(name), category and standard_name(category)
@@ -50,18 +50,18 @@ class Writer:
         files = self.revisions.files(head)
         return Draft(skill.name, head, files, files)
 
-    def save(self, draft: Draft, origin: Origin, action: str = "") -> Revision:
+    def save(self, draft: Draft, origin: RevisionOrigin, action: str = "") -> Revision:
         base = draft.base
         folder = self.folder_of(base) if base else self.library.root / draft.category / draft.name
         revision = self._write(draft, folder, origin, action or draft.action, base)
         if not base:
-            self.standings.update(draft.name, person=origin.person, pinned=False, shared=False)
+            self.statuses.update(draft.name, person=origin.person, pinned=False, shared=False)
         if origin.request and draft.files:
             self.library.add_request(draft.name, origin.request, origin.episode_id, origin.person)
         self.library.refresh()
         return revision
 
-    def go_back(self, head: Revision, target: Revision, origin: Origin, action: str) -> Revision:
+    def go_back(self, head: Revision, target: Revision, origin: RevisionOrigin, action: str) -> Revision:
         """Make the skill what it was at `target`. A skill that had been removed comes back."""
         folder = self.folder_of(head if head.exists else target)
         if not head.exists:
@@ -84,7 +84,7 @@ class Writer:
         head = None if skill else self.revisions.head(name.strip())
         return self._notice_gone(head, BY_HAND) if head else self.notice(skill or self.library.get(name))
 
-    def notice(self, skill: Skill, origin: Origin = BY_HAND) -> Revision:
+    def notice(self, skill: Skill, origin: RevisionOrigin = BY_HAND) -> Revision:
         """The skill's latest revision, after recording whatever was done to its folder in the meantime."""
         with self.lock:
             head, stamp = self.revisions.head(skill.name), stamp_of(skill.folder)
@@ -100,13 +100,13 @@ class Writer:
             parent = head if head and head.exists else None
             if not parent and origin is BY_HAND:
                 author: Author = "agent" if skill.learned else "user" if skill.source == "local" else "hub"
-                origin = Origin(author, f"Found as a {skill.source} skill.")
+                origin = RevisionOrigin(author, f"Found as a {skill.source} skill.")
             action = "update" if parent else "create" if origin.author == "shell" else "found"
             revision = self._record(Draft(skill.name, parent, {}, files), place, stamp, origin, action, parent)
             self._restand(revision, files, is_new_procedure=True)
             return revision
 
-    def notice_all(self, origin: Origin = BY_HAND) -> list[Revision]:
+    def notice_all(self, origin: RevisionOrigin = BY_HAND) -> list[Revision]:
         """The same for every skill, removals included. Returns the revisions that this made."""
         self.library.refresh()
         with self.lock, self._database.transaction():
@@ -131,13 +131,15 @@ class Writer:
     def folder_of(self, revision: Revision) -> Path:
         return self.library.root / revision.folder
 
-    def _notice_gone(self, head: Revision, origin: Origin) -> Revision:
+    def _notice_gone(self, head: Revision, origin: RevisionOrigin) -> Revision:
         if not head.exists or FILE_NAME in read_folder(self.folder_of(head)):
             return head
         with self.lock:
             return self._record(Draft(head.skill, head, {}, {}), "", "gone", origin, "delete", head)
 
-    def _write(self, draft: Draft, folder: Path, origin: Origin, action: str, parent: Revision | None) -> Revision:
+    def _write(
+        self, draft: Draft, folder: Path, origin: RevisionOrigin, action: str, parent: Revision | None
+    ) -> Revision:
         """The record comes first, so a write that is cut off can be finished."""
         for name in changed_names(draft.before, draft.files):
             if name != FILE_NAME and not (folder / name).resolve().is_relative_to(folder.resolve()):
@@ -157,7 +159,7 @@ class Writer:
         return revision
 
     def _record(
-        self, draft: Draft, place: str, stamp: str, origin: Origin, action: str, parent: Revision | None
+        self, draft: Draft, place: str, stamp: str, origin: RevisionOrigin, action: str, parent: Revision | None
     ) -> Revision:
         head = self.revisions.head(draft.name)
         number = head.number + 1 if head else 1
@@ -181,9 +183,9 @@ class Writer:
         if is_new_procedure:
             label = "" if revision.author in PEOPLE else "untested"
             fresh = {"label": label, "uses": 0, "successes": 0, "failures": 0, "ignored": 0, "stale": False}
-        self.standings.update(revision.skill, untrusted=revision.untrusted, expires=expiry_of(text_of(files)), **fresh)
+        self.statuses.update(revision.skill, untrusted=revision.untrusted, expires=expiry_of(text_of(files)), **fresh)
         if files:
-            self.standings.remove_alias(revision.skill)
+            self.statuses.remove_alias(revision.skill)
 
     def _is_half_written(self, head: Revision, on_disk: Files) -> bool:
         new = self.revisions.files(head)

@@ -2,7 +2,7 @@
 
 Each message has a numbered *slot*, made of three fields:
 
-    shelf     one person's sessions from one source
+    partition one person's sessions from one source
     thread    what was said in a session, or else the tool calls and results in it
     position  its place in the thread
 
@@ -38,7 +38,7 @@ _TIME_TERMS = frozenset(_TIMES.split())
 _MESSAGES = "SELECT messages.*, person, source FROM messages JOIN sessions ON sessions.id = session_id"
 
 
-class Shelf(NamedTuple):
+class Partition(NamedTuple):
     first_slot: int
     last_slot: int
     size: int
@@ -77,27 +77,27 @@ class HistoryIndex:
             database.execute("UPDATE history_progress SET last_message_id = ?", rows[-1]["id"])
         return len(rows) == most
 
-    def shelves(self, source: str, person: str | None) -> list[Shelf]:
+    def partitions(self, source: str, person: str | None) -> list[Partition]:
         rows = self._database.rows(f"SELECT id, size FROM history_shelves WHERE {CHOSEN} ORDER BY id", source, person)
-        return [Shelf(_slot(number, 0), _slot(number + 1, 0) - 1, size) for number, size in rows]
+        return [Partition(_slot(number, 0), _slot(number + 1, 0) - 1, size) for number, size in rows]
 
-    def slots_with(self, terms: list[str], shelves: Sequence[Shelf]) -> list[int]:
+    def slots_with(self, terms: list[str], partitions: Sequence[Partition]) -> list[int]:
         """The slots that hold any of the terms, in order."""
         sql = "SELECT json_group_array(rowid) FROM history_terms WHERE history_terms MATCH ? AND rowid BETWEEN ? AND ?"
-        lists = (self._database.value(sql, match_any(terms), each.first_slot, each.last_slot) for each in shelves)
+        lists = (self._database.value(sql, match_any(terms), each.first_slot, each.last_slot) for each in partitions)
         return [slot for found in lists for slot in msgspec.json.decode(found)]
 
     def remove(self, session_id: str) -> None:
         """Call this in the transaction that deletes the session: FTS5 needs a row's terms to take them out."""
         self.remove_messages(session_id, 0)
-        for shelf, _, size in self._threads(session_id):
-            self._database.execute("UPDATE history_shelves SET size = size - ? WHERE id = ?", size, shelf)
+        for partition, _, size in self._threads(session_id):
+            self._database.execute("UPDATE history_shelves SET size = size - ? WHERE id = ?", size, partition)
 
     def remove_messages(self, session_id: str, first: int) -> None:
         """The same for a session's messages from this id on. Their slots stay empty."""
         database, chosen = self._database, "slot BETWEEN ? AND ? AND message_id >= ?"
-        for shelf, thread, size in self._threads(session_id):
-            span = (_slot(shelf, thread), _slot(shelf, thread) + size, first)
+        for partition, thread, size in self._threads(session_id):
+            span = (_slot(partition, thread), _slot(partition, thread) + size, first)
             sql = f"SELECT * FROM history_slots JOIN messages ON id = message_id WHERE {chosen}"
             for row in database.rows(sql, *span):
                 if document := _Document.of(row):
@@ -119,8 +119,8 @@ class HistoryIndex:
 
     def _threads(self, session_id: str) -> list[sqlite3.Row]:
         return self._database.rows(
-            "SELECT shelf.id, thread.id, thread.size FROM history_threads thread"
-            " JOIN sessions ON sessions.id = session_id JOIN history_shelves shelf USING (person, source)"
+            "SELECT part.id, thread.id, thread.size FROM history_threads thread"
+            " JOIN sessions ON sessions.id = session_id JOIN history_shelves part USING (person, source)"
             " WHERE session_id = ?",
             session_id,
         )
@@ -131,9 +131,9 @@ class HistoryIndex:
     def _place(
         self, person: str, source: str, session_id: str, is_work: bool, documents: list["_Document"]
     ) -> Iterator[tuple[int, "_Document"]]:
-        shelf, _ = self._grow("history_shelves", len(documents), person=person, source=source)
+        partition, _ = self._grow("history_shelves", len(documents), person=person, source=source)
         thread, size = self._grow("history_threads", len(documents), session_id=session_id, is_work=is_work)
-        return enumerate(documents, _slot(shelf, thread) + size)
+        return enumerate(documents, _slot(partition, thread) + size)
 
     def _grow(self, table: str, count: int, **key: object) -> tuple[int, int]:
         """The row's id, and its size before."""
@@ -188,5 +188,5 @@ def thread_of(slot: int) -> int:
     return slot >> POSITION_BITS
 
 
-def _slot(shelf: int, thread: int) -> int:
-    return (shelf << THREAD_BITS | thread) << POSITION_BITS
+def _slot(partition: int, thread: int) -> int:
+    return (partition << THREAD_BITS | thread) << POSITION_BITS

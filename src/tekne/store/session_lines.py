@@ -20,13 +20,13 @@ Seconds = Annotated[float, Meta(ge=0, le=32_503_680_000)]
 _FORM = 'Each line is {"id": "…", "started_at": Unix seconds, "messages": [{"role": "user", "content": "…"}]}.'
 
 
-class Arrival(Struct, frozen=True):
+class ImportedMessage(Struct, frozen=True):
     message: Message
     time: Seconds | None = None
     state: Literal["live", "compacted", "undone"] = "live"
 
 
-class Incoming(Struct, frozen=True):
+class ImportedSession(Struct, frozen=True):
     id: Annotated[str, Meta(min_length=1, max_length=200)] | int
     started_at: Seconds
     messages: list[dict[str, Any]]
@@ -36,7 +36,7 @@ class Incoming(Struct, frozen=True):
     model: str | None = None
     cwd: str | None = None
 
-    def arrivals(self) -> list[Arrival]:
+    def arrivals(self) -> list[ImportedMessage]:
         """System prompts are left out: Tekne makes its own."""
         kept = (each for each in self.messages if str(each.get("role")).lower() not in _NOT_SAID)
         return [_arrival(number, fields) for number, fields in enumerate(kept)]
@@ -45,14 +45,14 @@ class Incoming(Struct, frozen=True):
 _NOT_SAID = ("system", "developer", "session_meta")
 
 
-def read_lines(path: Path) -> Iterator[Incoming]:
+def read_lines(path: Path) -> Iterator[ImportedSession]:
     """Each session in the file, checked."""
     number = 0
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):  # noqa: B007
                 if line.strip():
-                    session = msgspec.json.decode(line, type=Incoming, strict=False)
+                    session = msgspec.json.decode(line, type=ImportedSession, strict=False)
                     session.arrivals()
                     yield session
     except UnicodeDecodeError:
@@ -61,7 +61,7 @@ def read_lines(path: Path) -> Iterator[Incoming]:
         raise TekneError(f"{path}, line {number}: {error}.", f"Nothing was imported. {_FORM}") from None
 
 
-def added_by(sessions: Sessions, session: Incoming) -> list[Arrival] | None:
+def added_by(sessions: Sessions, session: ImportedSession) -> list[ImportedMessage] | None:
     """The messages that storing it would add. None if the stored session of that id has gone another way."""
     arrivals = session.arrivals()
     stored = sessions.database.rows(
@@ -73,13 +73,13 @@ def added_by(sessions: Sessions, session: Incoming) -> list[Arrival] | None:
     return arrivals[len(stored) :]
 
 
-def _is_stored_as(row: sqlite3.Row, arrival: Arrival) -> bool:
+def _is_stored_as(row: sqlite3.Row, arrival: ImportedMessage) -> bool:
     """An undone message has lost its text."""
     is_erased = row["state"] == "undone" and not row["content"]
     return row["role"] == arrival.message.role and (is_erased or row["content"] == arrival.message.content)
 
 
-def store(sessions: Sessions, session: Incoming) -> int | None:
+def store(sessions: Sessions, session: ImportedSession) -> int | None:
     """Add the session, or what it has gained since it was last brought in. Returns as `added_by`, counted."""
     database, session_id = sessions.database, str(session.id)
     with database.transaction():
@@ -107,7 +107,7 @@ def store(sessions: Sessions, session: Incoming) -> int | None:
     return len(added)
 
 
-def _arrival(number: int, written: dict[str, Any]) -> Arrival:
+def _arrival(number: int, written: dict[str, Any]) -> ImportedMessage:
     """Takes Tekne's own fields, and OpenAI's, in which Hermes keeps messages."""
     fields = {name: value for name, value in written.items() if value is not None}
     fields["role"] = str(fields.get("role")).lower()
@@ -120,7 +120,7 @@ def _arrival(number: int, written: dict[str, Any]) -> Arrival:
     try:
         when = fields.get("time", fields.get("timestamp"))
         return msgspec.convert(
-            {"message": fields, "time": when, "state": fields.get("state", "live")}, Arrival, strict=False
+            {"message": fields, "time": when, "state": fields.get("state", "live")}, ImportedMessage, strict=False
         )
     except msgspec.ValidationError as error:
         raise msgspec.ValidationError(f"message {number + 1}: {str(error).replace('$.message.', '')}") from None

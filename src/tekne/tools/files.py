@@ -57,7 +57,7 @@ class Files:
         async with disk.fetched(file) as copy:
             digest = await asyncio.to_thread(_digest, copy)
             encoding = encoding or self._readings.encoding_of(file, digest)
-            page = await asyncio.to_thread(page_of, copy, max(offset, 1), limit, self.limit.most_bytes, encoding)
+            page = await asyncio.to_thread(page_of, copy, max(offset, 1), limit, self.limit.max_bytes, encoding)
         self._readings.note_page(file, digest, page)
         return page.text
 

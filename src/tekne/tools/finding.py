@@ -12,7 +12,7 @@ NAME_WEIGHT = 3
 MAX_QUERY_CHARACTERS = 2000
 
 
-def ranked(tools: Sequence[Tool], query: str, least_terms: int = 1) -> list[Tool]:
+def ranked(tools: Sequence[Tool], query: str, min_terms: int = 1) -> list[Tool]:
     """Those that share `least_terms` with the query, best first. Rare terms and terms of the name count most."""
     wanted = set(terms(query[:MAX_QUERY_CHARACTERS]))
     names = [set(terms(f"{each.spec.name} {each.toolset}")) for each in tools]
@@ -20,7 +20,7 @@ def ranked(tools: Sequence[Tool], query: str, least_terms: int = 1) -> list[Tool
     holders = Counter(term for found in shared for term in found)
     scored = []
     for each, name, found in zip(tools, names, shared, strict=True):
-        if len(found) >= least_terms:
+        if len(found) >= min_terms:
             score = sum(
                 math.log(1 + len(tools) / holders[term]) * (NAME_WEIGHT if term in name else 1) for term in found
             )

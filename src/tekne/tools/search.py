@@ -17,7 +17,7 @@ from tekne.execution.disk import BackendDisk
 from tekne.execution.shell import Shell
 from tekne.execution.walk import fits, project_paths
 from tekne.tools.encodings import BINARY_SUFFIXES, encoding_of
-from tekne.tools.far_search import FarSearch
+from tekne.tools.remote_search import RemoteSearch
 
 MAX_SECONDS = 20
 MAX_FILE_BYTES = 20_000_000
@@ -51,7 +51,7 @@ class Search:
         walk = _Walk(root, self.shell.cwd, file_glob)
         hits: Iterator[str]
         if isinstance(disk, BackendDisk):
-            far = FarSearch(disk, root, self.shell.cwd, file_glob or "*", offset + limit + 1)
+            far = RemoteSearch(disk, root, self.shell.cwd, file_glob or "*", offset + limit + 1)
             if target == "files":
                 hits = iter(await far.names(glob))
             else:

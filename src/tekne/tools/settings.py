@@ -44,7 +44,7 @@ class Blocklist(Struct, frozen=True):
     domains: Annotated[tuple[str, ...], about("Domains, with their subdomains, or globs that are never opened.")] = ()
 
 
-class ReachSettings(Settings, frozen=True):
+class NetworkSettings(Settings, frozen=True):
     section = "security"
 
     allow_private_urls: Annotated[bool, about("Let web and browser tools open this machine and its network.")] = False

@@ -9,7 +9,7 @@ from msgspec import Meta
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle
 from tekne.contracts.tools import Tool, ToolResult, about, showing_only, tool
-from tekne.execution.jobs import Job, Jobs
+from tekne.execution.jobs import BackgroundJob, BackgroundJobs
 from tekne.execution.output import OutputLimit, Spool
 from tekne.execution.shell import Shell
 from tekne.safety.command_policy import CommandPolicy
@@ -24,7 +24,7 @@ Action = Literal["list", "poll", "log", "wait", "kill", "write", "submit", "clos
 @dataclass(frozen=True)
 class Terminal:
     shell: Shell
-    jobs: Jobs
+    jobs: BackgroundJobs
     policy: CommandPolicy
     limit: OutputLimit
     default_seconds: int
@@ -54,7 +54,7 @@ class Terminal:
             raise TekneError(f"The command is over {MAX_COMMAND_BYTES:,} bytes.", "Put it in a file with write_file.")
         await self.policy.require(command, self.shell.resolve(workdir))
         if background:
-            job = Job(command, watch_patterns)
+            job = BackgroundJob(command, watch_patterns)
             await self.jobs.start(self.shell, job, workdir, pty=pty)
             await job.wait(FIRST_LOOK_SECONDS)
             return self._state(job, hint="Follow it with process(action=poll, wait or kill, session_id).")
@@ -94,7 +94,7 @@ class Terminal:
         if action == "log":
             lines = job.kept.decode(errors="replace").splitlines()
             shown = "\n".join(lines[-limit:] if offset is None else lines[offset : offset + limit])
-            log = {"output": cut_middle(shown, self.limit.most_bytes), "total_lines": len(lines)}
+            log = {"output": cut_middle(shown, self.limit.max_bytes), "total_lines": len(lines)}
             return ToolResult(_json(_summary(job) | log | {"bytes_dropped": job.size - len(job.kept)}))
         if action == "wait":
             await job.wait(self._seconds(timeout))
@@ -104,7 +104,7 @@ class Terminal:
             await self._give_input(job, None if action == "close" else data + "\n" * (action == "submit"))
         return self._state(job)
 
-    async def _give_input(self, job: Job, text: str | None) -> None:
+    async def _give_input(self, job: BackgroundJob, text: str | None) -> None:
         if text is None:
             job.running.child.close_input()
         else:
@@ -114,16 +114,16 @@ class Terminal:
             job.typed_line = (job.typed_line + text).rpartition("\n")[2]
         await job.wait(FIRST_LOOK_SECONDS)
 
-    def _state(self, job: Job, **more: str) -> ToolResult:
+    def _state(self, job: BackgroundJob, **more: str) -> ToolResult:
         job.end_is_known = job.status != "running"
-        state = _summary(job) | {"output": job.unread(self.limit.most_bytes)} | more
+        state = _summary(job) | {"output": job.unread(self.limit.max_bytes)} | more
         return ToolResult(_json(state), is_error=bool(job.exit_code), note=f"{job.id} {job.status}")
 
     def _seconds(self, asked: float) -> float:
         return min(asked, MAX_SECONDS) if asked > 0 else self.default_seconds
 
 
-def _summary(job: Job) -> dict[str, Any]:
+def _summary(job: BackgroundJob) -> dict[str, Any]:
     return {"session_id": job.id, "status": job.status, "exit_code": job.exit_code}
 
 

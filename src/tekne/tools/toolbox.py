@@ -13,16 +13,16 @@ import msgspec
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, ToolFinished, ToolStarted
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.text import did_you_mean, one_line
-from tekne.contracts.tools import Shelf, Tool, ToolResult, ToolSpec, about, tool
+from tekne.contracts.tools import Tool, ToolProvider, ToolResult, ToolSpec, about, tool
 from tekne.execution.output import OutputLimit
 from tekne.tools.finding import ranked
 
 MAX_FOUND = 5
-MAX_SHELF_BYTES = 900
-"""What the system prompt spends on naming the tools of all shelves together."""
+MAX_PROVIDER_BYTES = 900
+"""What the system prompt spends on naming the tools of all providers together."""
 _TELLING_ARGUMENTS = ("command", "action", "pattern", "query", "question", "name", "path", "url")
 
 
@@ -31,17 +31,17 @@ class Toolbox:
         self,
         tools: Iterable[Tool],
         limit: OutputLimit,
-        watchers: Sequence[Faculty] = (),
+        watchers: Sequence[Extension] = (),
         *,
         searchable: bool = True,
-        shelves: Sequence[Shelf] = (),
+        tool_providers: Sequence[ToolProvider] = (),
         lacking: Sequence[tuple[Tool, TekneError]] = (),
     ) -> None:
         """`lacking` tools are not offered, but a search or a call for one is told what it needs."""
         tools = list(tools)
-        if searchable and (tools or shelves or lacking):
+        if searchable and (tools or tool_providers or lacking):
             tools = [*tools, tool(self.tool_search, "tools", read_only=True), tool(self.tool_call, "tools")]
-        self.shelves = shelves
+        self.tool_providers = tool_providers
         self.lacking = lacking
         self._fixed = tools
         self._limit = limit
@@ -49,12 +49,16 @@ class Toolbox:
 
     @property
     def tools(self) -> dict[str, Tool]:
-        return {each.spec.name: each for each in chain(self._fixed, *(shelf.tools() for shelf in self.shelves))}
+        return {
+            each.spec.name: each for each in chain(self._fixed, *(provider.tools() for provider in self.tool_providers))
+        }
 
     @property
     def toolsets(self) -> set[str]:
         """What to give as `-t` for another run to have these tools and no more."""
-        return {each.toolset for each in self._fixed} - {"tools"} | {shelf.toolset for shelf in self.shelves}
+        return {each.toolset for each in self._fixed} - {"tools"} | {
+            provider.toolset for provider in self.tool_providers
+        }
 
     @property
     def specs(self) -> Sequence[ToolSpec]:
@@ -67,7 +71,9 @@ class Toolbox:
             if not each.listed:
                 groups.setdefault(each.toolset, []).append(each.spec.name)
         lines = [_group_line(toolset, names) for toolset, names in groups.items()]
-        lines += (_shelf_line(shelf, MAX_SHELF_BYTES // len(self.shelves)) for shelf in self.shelves)
+        lines += (
+            _provider_line(provider, MAX_PROVIDER_BYTES // len(self.tool_providers)) for provider in self.tool_providers
+        )
         return "\n".join(["More tools (tool_search shows how to call them):", *lines]) if lines else ""
 
     def is_read_only(self, call: ToolCall) -> bool:
@@ -107,9 +113,9 @@ class Toolbox:
         bounded = False
         try:
             if not self._known(name):
-                for shelf in self.shelves:
-                    if name.startswith("mcp") and shelf.is_meant_by(name):
-                        await shelf.load(meant=True)
+                for provider in self.tool_providers:
+                    if name.startswith("mcp") and provider.is_meant_by(name):
+                        await provider.load(meant=True)
             found = self._find(name)
             name = found.spec.name
             for watcher in self._watchers:
@@ -130,8 +136,10 @@ class Toolbox:
 
     async def tool_search(self, query: Annotated[str, about("What you need to do, or a tool's name")]) -> ToolResult:
         """Find more tools, with their parameters."""
-        meant = [shelf for shelf in self.shelves if shelf.is_meant_by(query)]
-        problems = await asyncio.gather(*(_problem_of(shelf, meant=shelf in meant) for shelf in self.shelves))
+        meant = [provider for provider in self.tool_providers if provider.is_meant_by(query)]
+        problems = await asyncio.gather(
+            *(_problem_of(provider, meant=provider in meant) for provider in self.tool_providers)
+        )
         needs = {each.spec.name: error for each, error in self.lacking}
         best = ranked([*self.tools.values(), *(each for each, _ in self.lacking)], query)[:MAX_FOUND]
         lines = [
@@ -140,9 +148,9 @@ class Toolbox:
             else msgspec.json.encode(each.spec).decode()
             for each in best
         ] or [f"Nothing matches. Search in English, or for one of these toolsets: {', '.join(sorted(self.toolsets))}"]
-        for shelf in meant:
-            if others := [each.spec.name for each in shelf.tools() if each not in best]:
-                lines.append(f"Also in {shelf.toolset}: {', '.join(others)}")
+        for provider in meant:
+            if others := [each.spec.name for each in provider.tools() if each not in best]:
+                lines.append(f"Also in {provider.toolset}: {', '.join(others)}")
         # A server writes its own descriptions and errors.
         untrusted = any(problems) or any(each not in self._fixed and each.spec.name not in needs for each in best)
         return ToolResult("\n".join([*filter(None, problems), *lines]), untrusted=untrusted)
@@ -176,19 +184,19 @@ def _group_line(toolset: str, names: list[str]) -> str:
     return f"- {toolset}: {one_line(', '.join(names), 300)}"
 
 
-def _shelf_line(shelf: Shelf, most_bytes: int) -> str:
-    names = [each.spec.name for each in shelf.tools()]
+def _provider_line(provider: ToolProvider, max_bytes: int) -> str:
+    names = [each.spec.name for each in provider.tools()]
     if not names:
-        return f"- {shelf.toolset}: search for it to see its tools"
+        return f"- {provider.toolset}: search for it to see its tools"
     prefix = "__".join(names[0].split("__")[:2]) + "__"
-    head = f"- {shelf.toolset} ({len(names)}, named {prefix}*):"
-    room = max(most_bytes - len(head.encode()), 1)
+    head = f"- {provider.toolset} ({len(names)}, named {prefix}*):"
+    room = max(max_bytes - len(head.encode()), 1)
     return f"{head} {one_line(', '.join(name.removeprefix(prefix) for name in names), room)}"
 
 
-async def _problem_of(shelf: Shelf, *, meant: bool) -> str:
+async def _problem_of(provider: ToolProvider, *, meant: bool) -> str:
     try:
-        await shelf.load(meant=meant)
+        await provider.load(meant=meant)
     except TekneError as error:
         return str(error)
     return ""

@@ -53,14 +53,16 @@ _OWN_NAMES = frozenset({*TOOLSETS, *ALWAYS_ON, *GROUPS, *SINGLE_TOOLS, "all", "m
 
 
 @dataclass(frozen=True)
-class Choice:
+class ToolsetChoice:
     """What is asked for and what is forbidden, with groups and other spellings resolved."""
 
     wanted: frozenset[str]
     disabled: frozenset[str]
 
     @classmethod
-    def of(cls, wanted: Iterable[str], disabled: Iterable[str], servers: Collection[str], *, exact: bool) -> "Choice":
+    def of(
+        cls, wanted: Iterable[str], disabled: Iterable[str], servers: Collection[str], *, exact: bool
+    ) -> "ToolsetChoice":
         """Unless it is `exact`, as `-t` is, a list that says nothing of `servers` has them all, as in Hermes."""
         on, off = set(expand(wanted, servers)), set(expand(disabled, servers))
         if "no_mcp" in on:
@@ -89,12 +91,12 @@ class Choice:
         return sorted(self.wanted.difference(_OWN_NAMES, existing))
 
 
-def fitted(tools: Sequence[Tool], most_bytes: int) -> list[Tool]:
+def fitted(tools: Sequence[Tool], max_bytes: int) -> list[Tool]:
     """The same tools, with only the most needed listed: as many as fit, and at least one."""
     listed = {each.spec.name: each for each in tools if each.listed}
     order = [*(name for name in _MOST_NEEDED if name in listed), *(name for name in listed if name not in _MOST_NEEDED)]
     totals = accumulate(len(msgspec.json.encode(listed[name].spec)) for name in order)
-    kept = {*order[:1], *(name for name, total in zip(order, totals, strict=True) if total <= most_bytes)}
+    kept = {*order[:1], *(name for name, total in zip(order, totals, strict=True) if total <= max_bytes)}
     return [replace(each, listed=each.spec.name in kept) for each in tools]
 
 

@@ -1,6 +1,6 @@
 """One module for each feature. It may define any of:
 
-    def faculties(scope: Scope) -> Sequence[Faculty]     its part in a conversation
+    def extensions(scope: Scope) -> Sequence[Faculty]     its part in a conversation
     async def checks(app: App) -> Sequence[Check]        its lines in `tekne doctor`
     def needs(app: App) -> dict[str, TekneError]         what its tools or toolsets lack, by name
 
@@ -15,7 +15,7 @@ from typing import Any
 from tekne.app.core import App
 from tekne.app.scope import Scope
 from tekne.contracts.errors import TekneError
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.health import Check
 
 # Hooks run in this order. Memory needs the episode that learning records, and safety masks what those before it add.
@@ -40,8 +40,8 @@ ORDER = (
 )
 
 
-def faculties(scope: Scope) -> list[Faculty]:
-    return [faculty for _, build in _defining("faculties") for faculty in build(scope)]
+def extensions(scope: Scope) -> list[Extension]:
+    return [extension for _, build in _defining("extensions") for extension in build(scope)]
 
 
 def needs(app: App) -> dict[str, TekneError]:

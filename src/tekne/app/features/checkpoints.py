@@ -12,15 +12,15 @@ from tekne.app.backends import CONTAINER_FOLDER
 from tekne.app.scope import Scope
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
-from tekne.contracts.faculty import Faculty, Request, Turn
+from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.tools import Tool
 from tekne.execution.dialects import POWERSHELL
 from tekne.execution.settings import CheckpointSettings
 
 if TYPE_CHECKING:
-    from tekne.execution.checkpoints.history import History
-    from tekne.execution.checkpoints.recorder import Recorder, Site
+    from tekne.execution.checkpoints.history import CheckpointHistory
+    from tekne.execution.checkpoints.recorder import Location, Recorder
     from tekne.execution.checkpoints.tracking import Tracker
 
 _RUN_PROGRAMS = ("terminal", "code_execution", "mcp")
@@ -28,7 +28,7 @@ _CHANGE_FILES = ("file", "tts", "delegation")
 
 
 @dataclass
-class Checkpointing(Faculty):
+class CheckpointExtension(Extension):
     scope: Scope
     rolled_back: str = ""
     """What the model has yet to be told."""
@@ -44,13 +44,13 @@ class Checkpointing(Faculty):
         sql = "SELECT max(id) FROM messages WHERE session_id = ? AND role = 'user' AND state = 'live'"
         return self.scope.app.database.value(sql, self.scope.transcript.id) or 0
 
-    async def history(self) -> "History":
-        from tekne.execution.checkpoints.history import History
+    async def history(self) -> "CheckpointHistory":
+        from tekne.execution.checkpoints.history import CheckpointHistory
 
         await self._finish()
-        return History(*await self._open())
+        return CheckpointHistory(*await self._open())
 
-    async def recall(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+    async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         told, self.rolled_back = self.rolled_back, ""
         return [Attachment("situation", "", f"[The user rolled back these files: {told}]")] if told else []
 
@@ -70,7 +70,7 @@ class Checkpointing(Faculty):
             # The command may be the very one that frees the disk.
             self.scope.emit(Notice(f"No checkpoint was taken, so /rollback cannot undo this. {error}", "warning"))
 
-    async def conclude(self, turn: Turn) -> TurnEnded:
+    async def after_turn(self, turn: Turn) -> TurnEnded:
         # What a background job goes on to change belongs to the request that started it.
         if not self._has_jobs():
             await self._finish()
@@ -119,8 +119,8 @@ class Checkpointing(Faculty):
             except (TekneError, OSError) as error:
                 self.scope.emit(Notice(f"This request's checkpoint is not complete. {error}", "warning"))
 
-    async def _open(self) -> "tuple[Tracker, Site]":
-        from tekne.execution.checkpoints.recorder import Site
+    async def _open(self) -> "tuple[Tracker, Location]":
+        from tekne.execution.checkpoints.recorder import Location
         from tekne.execution.checkpoints.tracking import Tracker
         from tekne.execution.checkpoints.upgrade import upgrade
 
@@ -134,8 +134,8 @@ class Checkpointing(Faculty):
             except TekneError as error:
                 self.scope.emit(Notice(f"This folder's older checkpoints cannot be read yet. {error}", "warning"))
         seen_as = Path("~") if not folder else folder if backend.shares_paths else CONTAINER_FOLDER
-        return tracker, Site(backend, folder, seen_as)
+        return tracker, Location(backend, folder, seen_as)
 
 
-def faculties(scope: Scope) -> list[Faculty]:
-    return [Checkpointing(scope)]
+def extensions(scope: Scope) -> list[Extension]:
+    return [CheckpointExtension(scope)]

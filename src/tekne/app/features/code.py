@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tekne.app.scope import Scope
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.tools import Tool
 from tekne.execution.settings import CodeSettings
 from tekne.tools.code import Code
 
 
 @dataclass
-class Scripting(Faculty):
+class Scripting(Extension):
     scope: Scope
 
     def tools(self) -> Sequence[Tool]:
@@ -27,5 +27,5 @@ class Scripting(Faculty):
         ).tools()
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     return [Scripting(scope)]

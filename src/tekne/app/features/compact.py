@@ -1,12 +1,12 @@
 """Wiring compact mode. A run with a large model imports nothing of it."""
 
 from tekne.app.scope import Scope
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     if not scope.model.info.is_compact:
         return []
-    from tekne.compact.faculty import Compact
+    from tekne.compact.extension import CompactExtension
 
-    return [Compact(scope.workspace.shell, scope.workspace.approvals, lambda: scope.toolbox)]
+    return [CompactExtension(scope.workspace.shell, scope.workspace.approvals, lambda: scope.toolbox)]

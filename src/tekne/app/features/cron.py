@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from tekne.app.core import App
 from tekne.app.scope import Scope
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted
 from tekne.contracts.tools import Tool, about, tool
 from tekne.store.locks import is_locked
 
 if TYPE_CHECKING:
-    from tekne.cron.jobs import Jobs
+    from tekne.cron.store import JobStore
 
 NO_GATEWAY = "No gateway is running, and jobs run only while one is. Start it with `tekne gateway start`."
 LATE_SECONDS = 300
 
 
-def jobs(app: App) -> "Jobs":
-    from tekne.cron.jobs import Jobs
+def jobs(app: App) -> "JobStore":
     from tekne.cron.settings import TimezoneSettings
+    from tekne.cron.store import JobStore
 
-    return Jobs(app.database, app.config.read(TimezoneSettings).timezone)
+    return JobStore(app.database, app.config.read(TimezoneSettings).timezone)
 
 
 async def run_due(app: App, *, from_chats: bool = True) -> None:
@@ -40,7 +40,7 @@ def gateway_is_running(app: App) -> bool:
 
 
 @dataclass
-class Scheduling(Faculty):
+class CronExtension(Extension):
     scope: Scope
 
     def tools(self) -> Sequence[Tool]:
@@ -85,9 +85,9 @@ class Scheduling(Faculty):
         return await act(self.scope, action, job_id, {key: value for key, value in given.items() if value is not None})
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     # Work that nobody asked for in person must not be able to breed more of itself.
-    return [Scheduling(scope)] if scope.options.learns and scope.options.source != "cron" else []
+    return [CronExtension(scope)] if scope.options.learns and scope.options.source != "cron" else []
 
 
 async def checks(app: App) -> list[Check]:

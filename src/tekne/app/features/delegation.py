@@ -12,7 +12,7 @@ from tekne.app.scope import Scope
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Event, Notice, TurnEnded
-from tekne.contracts.faculty import Faculty, Request, Turn
+from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Usage
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult, about, showing_only, tool
@@ -27,7 +27,7 @@ class Task(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class Delegation(Faculty):
+class DelegationExtension(Extension):
     scope: Scope
     settings: DelegationSettings
     _spent: Usage = Usage()  # noqa: RUF009
@@ -37,7 +37,7 @@ class Delegation(Faculty):
             return ()
         return [showing_only(tool(self.delegate_task, "delegation", listed=False), "goal", "context", "tasks")]
 
-    async def conclude(self, turn: Turn) -> TurnEnded:
+    async def after_turn(self, turn: Turn) -> TurnEnded:
         spent, self._spent = self._spent, Usage()
         return msgspec.structs.replace(turn.result, usage=turn.result.usage + spent)
 
@@ -106,5 +106,5 @@ class Delegation(Faculty):
             return ended, any(message.untrusted for message in chat.transcript.messages)
 
 
-def faculties(scope: Scope) -> list[Faculty]:
-    return [Delegation(scope, scope.app.config.read(DelegationSettings))]
+def extensions(scope: Scope) -> list[Extension]:
+    return [DelegationExtension(scope, scope.app.config.read(DelegationSettings))]

@@ -10,7 +10,7 @@ import msgspec
 from tekne.app.core import App
 from tekne.app.scope import Scope
 from tekne.config.home import Home
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.health import Check
 from tekne.store.locks import is_locked
 
@@ -77,7 +77,7 @@ def status(app: App) -> GatewayStatus:
 
 
 @dataclass
-class ChatApp(Faculty):
+class ChatApp(Extension):
     scope: Scope
 
     def instructions(self) -> str:
@@ -89,7 +89,7 @@ class ChatApp(Faculty):
         )
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     is_chat_app = scope.options.address.startswith(f"{scope.options.source}:")
     return [ChatApp(scope)] if is_chat_app else []
 

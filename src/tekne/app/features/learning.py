@@ -2,21 +2,21 @@
 
 from tekne.app.core import App
 from tekne.app.features import memory
-from tekne.app.learning import catch_up, curator, is_due, keeper, outcomes, records, review_elsewhere
+from tekne.app.learning import catch_up, curator, is_due, outcomes, records, review_elsewhere, write_policy
 from tekne.app.scope import Scope
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted
 from tekne.execution.output import OutputLimit, Spool
 from tekne.learning.background import Background
 from tekne.learning.checks import Checks
 from tekne.learning.episodes import Setting
-from tekne.learning.faculty import Learning
+from tekne.learning.extension import LearningExtension
 from tekne.learning.settings import LearningSettings, WritingSettings
 from tekne.store.sessions import HIDDEN_SOURCES
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     app, options, settled = scope.app, scope.options, outcomes(scope.app)
     if not options.learns:
         return []
@@ -25,8 +25,8 @@ def faculties(scope: Scope) -> list[Faculty]:
         lambda: is_due(app), lambda: catch_up(app), lambda: review_elsewhere(app), scope.model.info.is_local
     )
     return [
-        Learning(
-            keeper(app),
+        LearningExtension(
+            write_policy(app),
             settled,
             background,
             _checks(scope),

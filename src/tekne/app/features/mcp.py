@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from tekne.app.core import App
 from tekne.app.scope import Scope
-from tekne.contracts.faculty import Faculty, Request
+from tekne.contracts.extension import Extension, Request
 from tekne.contracts.health import Check
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import counted
-from tekne.contracts.tools import Shelf
+from tekne.contracts.tools import ToolProvider
 from tekne.tools.finding import ranked, signature
 
 if TYPE_CHECKING:
@@ -26,26 +26,26 @@ def servers(app: App) -> "Pool":
     return pool
 
 
-class Servers(Faculty):
+class McpExtension(Extension):
     def __init__(self, scope: Scope) -> None:
-        from tekne.mcp.shelf import ServerShelf
+        from tekne.mcp.provider import McpToolProvider
 
         self._scope = scope
         self._pool = pool = servers(scope.app)
-        self._shelves = [ServerShelf(pool, each, scope.user) for each in pool.servers.values()]
+        self._providers = [McpToolProvider(pool, each, scope.user) for each in pool.servers.values()]
         pool.hold(self)
 
-    def shelves(self) -> Sequence[Shelf]:
-        return [each for each in self._shelves if each.server]
+    def tool_providers(self) -> Sequence[ToolProvider]:
+        return [each for each in self._providers if each.server]
 
-    async def recall(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+    async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         """The tools that the request seems to call for, which saves the model a search."""
         if self._scope.model.info.is_compact:
             return ()  # Compact mode offers them in its own form.
-        tools = [each for shelf in self._scope.toolbox.shelves for each in shelf.tools()]
+        tools = [each for provider in self._scope.toolbox.tool_providers for each in provider.tools()]
         said = "\n".join(each.text for message in history for each in message.attachments if each.kind == "tools")
         lines, room = [], self._scope.model.info.budget(0.03, MAX_SUGGESTED_BYTES)
-        for each in ranked(tools, request.text, least_terms=2)[:MAX_SUGGESTED]:
+        for each in ranked(tools, request.text, min_terms=2)[:MAX_SUGGESTED]:
             if (line := signature(each.spec)) not in said and (room := room - len(line.encode())) >= 0:
                 lines.append(line)
         return [Attachment("tools", "", f"[tool_call can run: {'; '.join(lines)}]")] if lines else []
@@ -54,8 +54,8 @@ class Servers(Faculty):
         await self._pool.release(self)
 
 
-def faculties(scope: Scope) -> list[Faculty]:
-    return [Servers(scope)] if scope.app.config.lookup(["mcp_servers"]) else []
+def extensions(scope: Scope) -> list[Extension]:
+    return [McpExtension(scope)] if scope.app.config.lookup(["mcp_servers"]) else []
 
 
 async def checks(app: App) -> list[Check]:

@@ -9,7 +9,7 @@ from tekne.app.features.gateway import FORWARDED
 from tekne.app.scope import Scope
 from tekne.config.files import prompt_text
 from tekne.contracts.events import Notice
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.health import Check
 from tekne.contracts.messages import Message
 from tekne.contracts.text import counted, one_line
@@ -31,21 +31,21 @@ def notes_of(app: App, person: str = "") -> "Notes":
     return Notes(app.home.memories, app.database, person, partial(objection, app.secrets, app.database))
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     app, options, transcript = scope.app, scope.options, scope.transcript
     if options.in_group:
         return []
-    from tekne.memory.faculty import Memory
+    from tekne.memory.extension import MemoryExtension
     from tekne.memory.hypotheses import Hypotheses
-    from tekne.memory.note_tool import Writer
-    from tekne.memory.notes import Origin
+    from tekne.memory.note_tool import NoteWriter
+    from tekne.memory.notes import NoteOrigin
 
     settings = app.config.read(MemorySettings)
-    writer = Writer(
+    writer = NoteWriter(
         notes_of(app, options.person),
         Hypotheses(app.database, options.person),
         settings,
-        Origin("agent", transcript.id),
+        NoteOrigin("agent", transcript.id),
         lambda: _users_words((each.message for each in transcript.stored_since(0)), options.person),
         lambda: any(message.untrusted for message in transcript.messages),
         scope.emit,
@@ -54,24 +54,26 @@ def faculties(scope: Scope) -> list[Faculty]:
     tells_honcho = settings.uses_honcho and options.learns and options.source not in HIDDEN_SOURCES
     sync = partial(app.launch, ["tekne", "memory", "sync"], app.home.logs / "honcho.log") if tells_honcho else None
     return [
-        Memory(writer, app.sessions, transcript, options.person, scope.model.info, scope.emit, options.learns, sync)
+        MemoryExtension(
+            writer, app.sessions, transcript, options.person, scope.model.info, scope.emit, options.learns, sync
+        )
     ]
 
 
 def review_tool(app: App, person: str, episode_id: int, untrusted: bool) -> Tool:
     from tekne.memory import note_tool
     from tekne.memory.hypotheses import Hypotheses
-    from tekne.memory.notes import Origin
+    from tekne.memory.notes import NoteOrigin
 
     session_id = app.database.value("SELECT session_id FROM episodes WHERE id = ?", episode_id) or ""
-    writer = note_tool.Writer(
+    writer = note_tool.NoteWriter(
         notes_of(app, person),
         Hypotheses(app.database, person),
         app.config.read(MemorySettings),
-        Origin("review", session_id, episode_id),
+        NoteOrigin("review", session_id, episode_id),
         lambda: _users_words((each.message for each in app.sessions.messages(session_id)), person),
         lambda: untrusted,
-        lambda notice: app.news.post(notice, person),
+        lambda notice: app.notifications.post(notice, person),
         partial(_needs_approval, app),
     )
     return note_tool.review_tool(writer)
@@ -113,7 +115,7 @@ def withdraw(app: App, episode_id: int) -> None:
     withdraw_evidence(app.database, episode_id)
     for (person,) in app.database.rows("SELECT DISTINCT person FROM note_changes WHERE episode_id = ?", episode_id):
         for change in notes_of(app, person).withdraw(episode_id):
-            app.news.post(Notice(f"Took back a note from a task that failed: {change}."), person)
+            app.notifications.post(Notice(f"Took back a note from a task that failed: {change}."), person)
 
 
 def search_notes(app: App, query: str, person: str = "") -> "list[Note]":
@@ -126,9 +128,9 @@ def search_history(
     app: App, query: str, person: str | None = "", *, limit: int = 10, offset: int = 0, source: str = ""
 ) -> "list[Hit]":
     """Best first. A `person` of None means everyone."""
-    from tekne.memory.history import History
+    from tekne.memory.history import HistorySearch
 
-    return History(app.database, person, source).search(query, limit, offset)
+    return HistorySearch(app.database, person, source).search(query, limit, offset)
 
 
 async def checks(app: App) -> list[Check]:

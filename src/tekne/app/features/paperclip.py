@@ -3,13 +3,13 @@
 import os
 
 from tekne.app.scope import Scope
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     if not (os.environ.get("PAPERCLIP_API_URL") and os.environ.get("PAPERCLIP_AGENT_ID") and scope.options.learns):
         return []
     from tekne.paperclip.api import Api
-    from tekne.paperclip.toolset import Paperclip
+    from tekne.paperclip.extension import PaperclipExtension
 
-    return [Paperclip(Api.from_environment(os.environ))]
+    return [PaperclipExtension(Api.from_environment(os.environ))]

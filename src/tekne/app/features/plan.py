@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tekne.app.scope import Scope
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.tools import Tool
 from tekne.tools.todo import Todo
 
 
 @dataclass
-class Plan(Faculty):
+class Plan(Extension):
     todo: Todo
 
     def tools(self) -> Sequence[Tool]:
@@ -20,5 +20,5 @@ class Plan(Faculty):
         return self.todo.unfinished()
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     return [Plan(Todo(lambda: scope.transcript.last_result("todo")))]

@@ -6,11 +6,11 @@ from tekne.agent.prompt import project_files
 from tekne.app.scope import Scope
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
-from tekne.contracts.faculty import Faculty
-from tekne.safety.guard import Guard
+from tekne.contracts.extension import Extension
+from tekne.safety.guard import GuardExtension
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     workspace = scope.workspace
     unscanned = project_files(scope.project)
 
@@ -22,5 +22,7 @@ def faculties(scope: Scope) -> list[Faculty]:
                 texts[file.name] = read_text(file)
         return texts
 
-    shown_bytes, mentions = scope.limit.most_bytes, scope.transcript.mentions
-    return [Guard(scope.app.secrets, workspace.approvals, scope.emit, shown_bytes, take_project_files, mentions)]
+    shown_bytes, mentions = scope.limit.max_bytes, scope.transcript.mentions
+    return [
+        GuardExtension(scope.app.secrets, workspace.approvals, scope.emit, shown_bytes, take_project_files, mentions)
+    ]

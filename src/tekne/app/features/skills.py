@@ -12,20 +12,20 @@ from tekne.app.options import Options
 from tekne.app.rights import rights_of
 from tekne.app.scope import Scope
 from tekne.config.files import user_path
-from tekne.contracts.faculty import Faculty
+from tekne.contracts.extension import Extension
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted
 from tekne.models.providers import PROVIDERS
 from tekne.skills import starter
 from tekne.skills.bundles import FOLDER, Bundles
-from tekne.skills.faculty import Skills
+from tekne.skills.dependencies import SkillDependencies
+from tekne.skills.extension import SkillsExtension
 from tekne.skills.format import slug
 from tekne.skills.library import Library
 from tekne.skills.presenting import Presenter
-from tekne.skills.provisions import Provisions
 from tekne.skills.routing import Audience, Router
 from tekne.skills.settings import InstallSettings, SkillSettings
-from tekne.skills.standing import Standings
+from tekne.skills.status import SkillStatuses
 from tekne.skills.variables import Variables
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def audience(app: App, options: Options) -> Audience:
 
 def router(app: App, options: Options = Options()) -> Router:  # noqa: B008
     """With no conversation's tools to go by, and by default for the home's owner."""
-    return Router(app.part(open_library), Standings(app.database), audience(app, options))
+    return Router(app.part(open_library), SkillStatuses(app.database), audience(app, options))
 
 
 def warnings(app: App) -> list[str]:
@@ -72,7 +72,7 @@ def warnings(app: App) -> list[str]:
     ]
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     app, cleanup = scope.app, ExitStack()
     skills = app.part(open_library)
     if scope.options.skill_dirs:
@@ -81,11 +81,11 @@ def faculties(scope: Scope) -> list[Faculty]:
 
     def current_router() -> Router:
         equipped = replace(audience(app, scope.options), tools=scope.toolbox.tools, toolsets=scope.toolbox.toolsets)
-        return Router(skills, Standings(app.database), equipped)
+        return Router(skills, SkillStatuses(app.database), equipped)
 
     presenter = Presenter(app.config.read(SkillSettings), scope.transcript.id)
-    provisions = _provisions(scope)
-    return [Skills(current_router, presenter, provisions, scope.model.info, cleanup), provisions]
+    dependencies = _dependencies(scope)
+    return [SkillsExtension(current_router, presenter, dependencies, scope.model.info, cleanup), dependencies]
 
 
 async def checks(app: App) -> list[Check]:
@@ -102,7 +102,7 @@ def open_library(app: App) -> Library:
     return opened
 
 
-def _provisions(scope: Scope) -> Provisions:
+def _dependencies(scope: Scope) -> SkillDependencies:
     app, shell, approvals = scope.app, scope.workspace.shell, scope.workspace.approvals
 
     def packages() -> "Packages":
@@ -113,7 +113,7 @@ def _provisions(scope: Scope) -> Provisions:
         return Packages(app.home.python_environments, shell, own, approvals, allowed, scope.emit)
 
     variables = Variables(app.home, shell.environment, scope.user, approvals, _is_tekne_key, scope.emit)
-    return Provisions(shell, variables, packages)
+    return SkillDependencies(shell, variables, packages)
 
 
 def _is_tekne_key(name: str) -> bool:

@@ -14,7 +14,7 @@ from tekne.app.scope import Scope
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.contracts.events import TurnEnded, ignore
-from tekne.contracts.faculty import Faculty, Turn
+from tekne.contracts.extension import Extension, Turn
 from tekne.contracts.messages import Image, Message
 from tekne.contracts.models import Prompt
 from tekne.contracts.tools import Tool, ToolResult
@@ -22,18 +22,18 @@ from tekne.safety.file_policy import FilePolicy
 from tekne.tools.browser.program import find_browser
 from tekne.tools.browser.tools import Browser
 from tekne.tools.media.meter import MediaMeter
-from tekne.tools.media.services import picture_service, speech_service
+from tekne.tools.media.services import image_service, speech_service
 from tekne.tools.media.tools import Media
-from tekne.tools.settings import BrowserSettings, ReachSettings
+from tekne.tools.settings import BrowserSettings, NetworkSettings
 from tekne.tools.web.services import choose_service
-from tekne.tools.web.tools import Web
+from tekne.tools.web.tools import WebTools
 
 
-class WebAndMedia(Faculty):
+class WebAndMedia(Extension):
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._browser = Browser(scope.app.config, scope.limit.most_bytes, self._look)
-        self._reach = scope.app.config.read(ReachSettings)
+        self._browser = Browser(scope.app.config, scope.limit.max_bytes, self._look)
+        self._network = scope.app.config.read(NetworkSettings)
         self._meter = MediaMeter(scope.app.config, scope.app.ledger, scope.transcript.id, scope.emit)
 
     def tools(self) -> Sequence[Tool]:
@@ -51,18 +51,18 @@ class WebAndMedia(Faculty):
 
     async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
         config = self._scope.app.config
-        if tool.toolset == "browser" and config.read(ReachSettings) != self._reach:
+        if tool.toolset == "browser" and config.read(NetworkSettings) != self._network:
             await self._browser.restart(config)  # An open page keeps its connections.
-            self._reach = config.read(ReachSettings)
+            self._network = config.read(NetworkSettings)
 
-    async def conclude(self, turn: Turn) -> TurnEnded:
+    async def after_turn(self, turn: Turn) -> TurnEnded:
         return msgspec.structs.replace(turn.result, usage=turn.result.usage + self._meter.take_spent())
 
     async def aclose(self) -> None:
         await self._browser.aclose()
 
     def _web(self) -> list[Tool]:
-        return Web(self._scope.app.config, self._scope.limit).tools()
+        return WebTools(self._scope.app.config, self._scope.limit).tools()
 
     def _media(self) -> list[Tool]:
         app, workspace = self._scope.app, self._scope.workspace
@@ -81,7 +81,7 @@ class WebAndMedia(Faculty):
             raise TekneError(error.cause, f"{error.fix} auxiliary.vision can name a model that sees.") from None
 
 
-def faculties(scope: Scope) -> list[Faculty]:
+def extensions(scope: Scope) -> list[Extension]:
     return [WebAndMedia(scope)]
 
 
@@ -90,7 +90,7 @@ def needs(app: App) -> dict[str, TekneError]:
     probes: dict[str, Callable[[], object]] = {
         "web_search": lambda: choose_service(config),
         "browser": lambda: find_browser(config.read(BrowserSettings)),
-        "image_gen": lambda: picture_service(config),
+        "image_gen": lambda: image_service(config),
         "tts": lambda: speech_service(config),
     }
     lacks: dict[str, TekneError] = {}

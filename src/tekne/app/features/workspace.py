@@ -12,7 +12,7 @@ from tekne.app.backends import backend_name, open_shell
 from tekne.app.core import App
 from tekne.app.options import Options
 from tekne.app.scope import Scope
-from tekne.contracts.faculty import Faculty, Request
+from tekne.contracts.extension import Extension, Request
 from tekne.contracts.health import Check
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import one_line
@@ -31,7 +31,7 @@ _ABOUT_TIME = (
 
 
 @dataclass
-class Working(Faculty):
+class WorkspaceExtension(Extension):
     scope: Scope
 
     def tools(self) -> Sequence[Tool]:
@@ -44,7 +44,7 @@ class Working(Faculty):
             *Clarify(scope.user).tools(),
         ]
 
-    async def recall(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+    async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         cwd = self.scope.workspace.shell.cwd
         where = f"; working folder: {cwd}" if self.scope.project else ""
         situation = f"[{time.strftime('%a %Y-%m-%d %H:%M %z')}{where}]"
@@ -63,8 +63,8 @@ class Working(Faculty):
         )
 
 
-def faculties(scope: Scope) -> list[Faculty]:
-    return [Working(scope)]
+def extensions(scope: Scope) -> list[Extension]:
+    return [WorkspaceExtension(scope)]
 
 
 async def checks(app: App) -> list[Check]:

@@ -10,13 +10,13 @@ from pathlib import Path
 import msgspec
 
 from tekne.app.from_hermes import files, jobs, preferences, sessions, skills
-from tekne.app.from_hermes.move import Move, Tally
+from tekne.app.from_hermes.move import Import, ImportReport
 from tekne.contracts.errors import TekneError
 
 _SIGNS = ("config.yaml", ".env", "state.db", "SOUL.md", "skills", "memories")
 
 # Secrets come first, so that they are known, and masked, in all that follows.
-_STEPS: dict[str, Callable[[Move, Tally], None]] = {
+_STEPS: dict[str, Callable[[Import, ImportReport], None]] = {
     ".env": preferences.variables,
     "config": preferences.settings,
     "SOUL.md": files.soul,
@@ -49,12 +49,12 @@ def check_folders(source: Path, target: Path) -> None:
         raise TekneError(f"Tekne's own home is in {source}, which it must only read.", "Set TEKNE_HOME to another.")
 
 
-def move_in(move: Move, *, bring_all: bool = False) -> list[Tally]:
+def move_in(move: Import, *, bring_all: bool = False) -> list[ImportReport]:
     """A part that cannot be read is reported, and the others still come."""
     if not (move.ledger.path.exists() or bring_all):
         with contextlib.suppress(OSError, sqlite3.DatabaseError):  # The step for sessions reports it.
             move.ledger.unrecorded_at = sessions.latest_brought(move)
-    tallies = [Tally(name) for name in _STEPS]
+    tallies = [ImportReport(name) for name in _STEPS]
     for tally, step in zip(tallies, _STEPS.values(), strict=True):
         try:
             step(move, tally)

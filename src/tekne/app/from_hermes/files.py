@@ -9,11 +9,11 @@ import msgspec
 from filelock import FileLock
 
 from tekne.app.features.memory import notes_of
-from tekne.app.from_hermes.move import Move, Tally, read_json
+from tekne.app.from_hermes.move import Import, ImportReport, read_json
 from tekne.config.files import replace_file
 from tekne.contracts.text import counted
 from tekne.memory import note_files
-from tekne.memory.notes import Origin
+from tekne.memory.notes import NoteOrigin
 
 _Approved = dict[str, dict[str, Any]]
 
@@ -28,23 +28,23 @@ _NOT_BROUGHT = {
 }
 
 
-def soul(move: Move, tally: Tally) -> None:
+def soul(move: Import, tally: ImportReport) -> None:
     for path in move.source.glob("[Ss][Oo][Uu][Ll].md"):
         _copy(move, path, tally)
 
 
-def bundles(move: Move, tally: Tally) -> None:
+def bundles(move: Import, tally: ImportReport) -> None:
     for path in sorted(move.source.glob("skill-bundles/*.y*ml")):
         _copy(move, path, tally)
 
 
-def scripts(move: Move, tally: Tally) -> None:
+def scripts(move: Import, tally: ImportReport) -> None:
     for path in sorted(move.source.glob("scripts/**/*")):
         if path.is_file() and {"__pycache__", "node_modules", ".venv", ".git"}.isdisjoint(path.parts):
             _copy(move, path, tally)
 
 
-def notes(move: Move, tally: Tally) -> None:
+def notes(move: Import, tally: ImportReport) -> None:
     ours = notes_of(move.app)
     known = ours.every_wording().union(*(note_files.read(move.home.memories, each) for each in note_files.TARGETS))
     for target in note_files.TARGETS:
@@ -53,7 +53,7 @@ def notes(move: Move, tally: Tally) -> None:
         tally.imported += len(new)
         tally.already_here += sum(text in known for text in texts)
         if move.writes and new:
-            ours.adopt(target, new, Origin("import"))
+            ours.adopt(target, new, NoteOrigin("import"))
             move.done(tally, *new)
             if flagged := sum(bool(ours.objection(text)) for text in new):
                 tally.notes.append(
@@ -61,7 +61,7 @@ def notes(move: Move, tally: Tally) -> None:
                 )
 
 
-def paired_users(move: Move, tally: Tally) -> None:
+def paired_users(move: Import, tally: ImportReport) -> None:
     for path in (*move.source.glob("platforms/pairing/*-approved.json"), *move.source.glob("pairing/*-approved.json")):
         theirs, platform = read_json(path, _Approved), path.name.removesuffix("-approved.json")
         if theirs and platform not in _PAIRED_PLATFORMS:
@@ -78,7 +78,7 @@ def paired_users(move: Move, tally: Tally) -> None:
                 move.done(tally, *(f"{platform}:{user}" for user in new))
 
 
-def left_behind(move: Move, tally: Tally) -> None:
+def left_behind(move: Import, tally: ImportReport) -> None:
     for pattern, reason in _NOT_BROUGHT.items():
         if any(move.source.glob(pattern)):
             tally.leave(f"{pattern.rstrip('/*')}: {reason}")
@@ -89,7 +89,7 @@ def left_behind(move: Move, tally: Tally) -> None:
         )
 
 
-def _copy(move: Move, path: Path, tally: Tally) -> None:
+def _copy(move: Import, path: Path, tally: ImportReport) -> None:
     relative = path.relative_to(move.source)
     target = move.home.path / relative
     if move.is_wanted(tally, relative.as_posix(), is_here=target.exists()):

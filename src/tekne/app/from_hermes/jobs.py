@@ -7,11 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from tekne.app.features.cron import jobs
-from tekne.app.from_hermes.move import Move, Tally, read_json
+from tekne.app.from_hermes.move import Import, ImportReport, read_json
 from tekne.contracts.errors import TekneError
 from tekne.cron.job import PLATFORMS, Job, parse_targets
-from tekne.cron.jobs import Jobs
 from tekne.cron.schedule import Schedule
+from tekne.cron.store import JobStore
 
 
 class _Origin(Struct, frozen=True):
@@ -46,7 +46,7 @@ class _File(Struct):
     jobs: list[dict[str, Any]] = []
 
 
-def bring(move: Move, tally: Tally) -> None:
+def bring(move: Import, tally: ImportReport) -> None:
     store = jobs(move.app)
     known = {job.id for job in store.all()}
     for fields in read_json(move.source / "cron" / "jobs.json", _File).jobs:
@@ -68,7 +68,7 @@ def bring(move: Move, tally: Tally) -> None:
         tally.notes.append("They are paused. Pause each in Hermes, then run `tekne cron resume ID`.")
 
 
-def _converted(job: _Job, move: Move, store: Jobs, tally: Tally) -> Job:
+def _converted(job: _Job, move: Import, store: JobStore, tally: ImportReport) -> Job:
     origin, platform = job.origin, job.origin.platform.removesuffix("_cloud")
     address = ":".join(str(part) for part in (platform, origin.chat_id, origin.thread_id) if part)
     person = f"{platform}:{origin.user_id}" if origin.user_id else ""
@@ -101,7 +101,7 @@ def _converted(job: _Job, move: Move, store: Jobs, tally: Tally) -> Job:
     )
 
 
-def _schedule(written: dict[str, Any], store: Jobs) -> Schedule:
+def _schedule(written: dict[str, Any], store: JobStore) -> Schedule:
     match written:
         case {"kind": "cron", "expr": str(expression)}:
             return store.schedule(expression)

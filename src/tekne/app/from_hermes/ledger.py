@@ -10,7 +10,7 @@ FILE_NAME = "hermes-imported.txt"
 
 
 @dataclass
-class Ledger:
+class ImportLog:
     path: Path
     earlier: frozenset[str] = frozenset()
     """Digests, so that a forgotten note leaves no text behind."""
@@ -19,7 +19,7 @@ class Ledger:
     _met: set[str] = field(default_factory=set)
 
     @classmethod
-    def load(cls, home: Path, *, ignoring_earlier: bool = False) -> "Ledger":
+    def load(cls, home: Path, *, ignoring_earlier: bool = False) -> "ImportLog":
         path = home / FILE_NAME
         is_read = path.exists() and not ignoring_earlier
         return cls(path, frozenset(read_text(path, 100_000_000).split() if is_read else ()))
@@ -32,7 +32,7 @@ class Ledger:
         self._met.add(_digest(kind, name))
 
     def save(self) -> None:
-        known = Ledger.load(self.path.parent).earlier | self._met
+        known = ImportLog.load(self.path.parent).earlier | self._met
         replace_file(self.path, "".join(f"{each}\n" for each in sorted(known)))
 
 

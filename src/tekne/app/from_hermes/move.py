@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from tekne.app.core import App
-from tekne.app.from_hermes.ledger import Ledger
+from tekne.app.from_hermes.ledger import ImportLog
 from tekne.config.files import read_text
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Move:
+class Import:
     source: Path
     home: Home
     app: App
@@ -28,9 +28,9 @@ class Move:
     writes: bool
     is_owner: Callable[[str], bool]
     """Given `platform:user`."""
-    ledger: Ledger
+    ledger: ImportLog
 
-    def is_wanted(self, tally: "Tally", name: str, *, is_here: bool, made_at: float = 0) -> bool:
+    def is_wanted(self, tally: "ImportReport", name: str, *, is_here: bool, made_at: float = 0) -> bool:
         """Whether it is missing here for no other reason than being new. Call `done` once it has been copied."""
         is_removed = not is_here and self.ledger.came_before(tally.what, name, made_at=made_at)
         tally.removed_here += is_removed
@@ -38,12 +38,12 @@ class Move:
             self.done(tally, name)
         return not (is_here or is_removed)
 
-    def done(self, tally: "Tally", *names: str) -> None:
+    def done(self, tally: "ImportReport", *names: str) -> None:
         for name in names:
             self.ledger.record(tally.what, name)
 
 
-class Tally(Struct):
+class ImportReport(Struct):
     what: str
     imported: int = 0
     already_here: int = 0

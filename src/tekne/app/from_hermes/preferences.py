@@ -10,7 +10,7 @@ from dotenv.parser import parse_stream
 
 from tekne.app import schema
 from tekne.app.backends import BACKENDS
-from tekne.app.from_hermes.move import Move, Tally
+from tekne.app.from_hermes.move import Import, ImportReport
 from tekne.config.editing import update_config
 from tekne.config.files import read_text, replace_file
 from tekne.config.half_saved import save
@@ -25,7 +25,7 @@ from tekne.models.choice import choose_endpoint
 _MODEL_KEYS = frozenset({"model", "provider", "base_url", "context_length"})
 
 
-def variables(move: Move, tally: Tally) -> None:
+def variables(move: Import, tally: ImportReport) -> None:
     if not (path := move.source / ".env").exists():
         return
     text = read_text(move.home.dotenv) if move.home.dotenv.exists() else ""
@@ -53,7 +53,7 @@ def variables(move: Move, tally: Tally) -> None:
         move.done(tally, *filter(None, last))
 
 
-def settings(move: Move, tally: Tally) -> None:
+def settings(move: Import, tally: ImportReport) -> None:
     if not (path := move.source / "config.yaml").exists():
         return
     try:
@@ -100,7 +100,7 @@ def _keys_in(written: dict[Any, Any]) -> Iterator[str]:
 
 
 def _changes(
-    move: Move, theirs: dict[Any, Any], ours: dict[Any, Any], tally: Tally, prefix: str = ""
+    move: Import, theirs: dict[Any, Any], ours: dict[Any, Any], tally: ImportReport, prefix: str = ""
 ) -> Iterator[tuple[str, Any]]:
     has_model = not prefix and any(ours.get(key) for key in _MODEL_KEYS)
     for name, value in theirs.items():
@@ -120,7 +120,7 @@ def _changes(
                 tally.count(is_new=True)
                 yield key, value
         elif isinstance(value, dict) and isinstance(here, dict) and not (prefix or is_fixed):
-            inner = Tally(tally.what)
+            inner = ImportReport(tally.what)
             yield from _changes(move, value, here, inner, f"{key}.")
             tally.removed_here += inner.removed_here
             tally.count(bool(inner.imported))

@@ -10,12 +10,12 @@ from typing import Any
 
 import msgspec
 
-from tekne.app.from_hermes.move import Move, Tally
+from tekne.app.from_hermes.move import Import, ImportReport
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.store import session_lines
 from tekne.store.history_index import HistoryIndex
-from tekne.store.session_lines import Incoming
+from tekne.store.session_lines import ImportedSession
 
 Fields = dict[str, Any]
 
@@ -25,7 +25,7 @@ _OUTSIDE_TOOLS = ("web_", "browser_", "mcp_", "x_search")
 _NO_RESULT = "No result was recorded for this call."
 
 
-def bring(move: Move, tally: Tally) -> None:
+def bring(move: Import, tally: ImportReport) -> None:
     if not (path := move.source / "state.db").exists():
         if any(move.source.glob("sessions/*.json*")):
             tally.leave("The transcripts in sessions/ are of an older form. Only state.db is read.")
@@ -60,7 +60,7 @@ def bring(move: Move, tally: Tally) -> None:
         HistoryIndex(ours.database).catch_up()
 
 
-def latest_brought(move: Move) -> float:
+def latest_brought(move: Import) -> float:
     """When the newest conversation that both homes have began, or 0."""
     if not (path := move.source / "state.db").exists():
         return 0
@@ -88,7 +88,7 @@ def _read_only(path: Path) -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def _session(row: Fields, messages: Iterable[Fields], move: Move) -> Incoming:
+def _session(row: Fields, messages: Iterable[Fields], move: Import) -> ImportedSession:
     source, mask = str(row.get("source") or "cli").removesuffix("_cloud"), move.app.secrets.mask
     if source == "subagent" or "_delegate_from" in (row.get("model_config") or ""):
         source = "tool"
@@ -103,7 +103,7 @@ def _session(row: Fields, messages: Iterable[Fields], move: Move) -> Incoming:
         "model": row.get("model"),
         "cwd": row.get("cwd"),
     }
-    return msgspec.convert(fields, Incoming, strict=False)
+    return msgspec.convert(fields, ImportedSession, strict=False)
 
 
 def _message(row: Fields, mask: Callable[[str], str]) -> Fields:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tekne.app.from_hermes.move import Move, Tally, read_json
+from tekne.app.from_hermes.move import Import, ImportReport, read_json
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.skills import starter
@@ -18,7 +18,7 @@ from tekne.skills.format import parse, slug
 from tekne.skills.hub import lock
 from tekne.skills.hub.taps import Taps
 from tekne.skills.settings import SkillSettings
-from tekne.skills.standing import Standings
+from tekne.skills.status import SkillStatuses
 
 
 class _Usage(Struct, frozen=True):
@@ -29,7 +29,7 @@ class _Usage(Struct, frozen=True):
     agent_created: bool | None = False
 
 
-def bring(move: Move, tally: Tally) -> None:
+def bring(move: Import, tally: ImportReport) -> None:
     root, target = move.source / "skills", move.home.skills
     usage: dict[str, _Usage] = {}
     try:
@@ -55,7 +55,7 @@ def bring(move: Move, tally: Tally) -> None:
         else:
             try:
                 if move.writes:
-                    _record(Standings(move.app.database), name, usage.get(name))
+                    _record(SkillStatuses(move.app.database), name, usage.get(name))
                     if gives_way:
                         shutil.rmtree(gives_way)
                     if copied.isdisjoint(place.parents):
@@ -85,12 +85,12 @@ def _skills_in(root: Path) -> Iterator[tuple[str, Path]]:
         yield name or main.parent.name, main
 
 
-def _record(standings: Standings, name: str, usage: _Usage | None) -> None:
+def _record(statuses: SkillStatuses, name: str, usage: _Usage | None) -> None:
     if usage:
         # Hermes records no outcomes, so what its agent wrote has yet to prove itself.
         label = "untested" if usage.created_by == "agent" or usage.agent_created else ""
         stale = usage.state == "stale"
-        standings.update(name, uses=usage.use_count or 0, pinned=bool(usage.pinned), stale=stale, label=label)
+        statuses.update(name, uses=usage.use_count or 0, pinned=bool(usage.pinned), stale=stale, label=label)
 
 
 def _copy(folder: Path, target: Path) -> None:

@@ -11,7 +11,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.cron.job import Job
 from tekne.people.rights import MAX_GUEST_JOBS, OWNER
-from tekne.safety.approvals import Step
+from tekne.safety.approvals import Action
 
 
 async def act(scope: Scope, action: str, job_id: str, given: dict[str, Any]) -> str:
@@ -76,5 +76,5 @@ async def _permitted(scope: Scope, given: dict[str, Any]) -> dict[str, Any]:
         given["workdir"] = str(scope.workspace.shell.resolve(given["workdir"]))
     if script := given.get("script"):
         action = f"run {editing.script_path(scope.app, script)} on a schedule, unasked"
-        await scope.workspace.approvals.require(action, [Step(action, "schedule a script")])
+        await scope.workspace.approvals.require(action, [Action(action, "schedule a script")])
     return given

@@ -12,8 +12,8 @@ from tekne.app.jobs.work import perform
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.cron.job import Job
-from tekne.cron.jobs import Result
 from tekne.cron.settings import CronSettings
+from tekne.cron.store import JobResult
 from tekne.store.locks import try_lock
 
 MAX_SIDE_BY_SIDE = 4
@@ -44,7 +44,7 @@ async def run_due(app: App, *, from_chats: bool = True) -> None:
     await asyncio.gather(*(run(job) for job in due if from_chats or not job.caller.account))
 
 
-async def run_now(app: App, job: Job) -> Result:
+async def run_now(app: App, job: Job) -> JobResult:
     """Out of turn, which leaves its schedule as it is. The caller tells the user how it went."""
     if why := obstacle(app, job):
         raise TekneError(f"“{job.name}” cannot run. {why}")
@@ -73,24 +73,24 @@ def _tell_owner(app: App, text: str) -> None:
     if gateway_is_running(app):
         jobs(app).announce("owner", text)
     else:
-        app.news.post(Notice(text, "warning"))
+        app.notifications.post(Notice(text, "warning"))
 
 
-async def _attempt(app: App, job: Job) -> Result:
+async def _attempt(app: App, job: Job) -> JobResult:
     seconds = app.current_config().read(CronSettings).timeout
     try:
         async with asyncio.timeout(seconds):
             return await perform(app, job)
     except TimeoutError:
-        return Result("failed", error=f"It was stopped after {seconds:,} s. Raise cron.timeout if it needs longer.")
+        return JobResult("failed", error=f"It was stopped after {seconds:,} s. Raise cron.timeout if it needs longer.")
     except TekneError as error:
-        return Result("failed", error=str(error))
+        return JobResult("failed", error=str(error))
     except Exception as error:
         log.exception("job %s raised", job.id)
-        return Result("failed", error=f"{error!r}. `tekne logs` has the details.")
+        return JobResult("failed", error=f"{error!r}. `tekne logs` has the details.")
 
 
-def _report(app: App, job: Job, run_id: int, result: Result, *, alert: bool = True) -> None:
+def _report(app: App, job: Job, run_id: int, result: JobResult, *, alert: bool = True) -> None:
     targets, text = list(job.deliver), result.reply
     if why := obstacle(app, job):
         result, targets = replace(result, status="failed", error=f"Its result was not sent. {why}"), []
@@ -100,7 +100,7 @@ def _report(app: App, job: Job, run_id: int, result: Result, *, alert: bool = Tr
         warning = f"The job “{job.name}” failed. {result.error}"
         text = f"{warning}\n\n{result.reply}".strip()
         if alert and not gateway_is_running(app):
-            app.news.post(Notice(warning, "warning"))
+            app.notifications.post(Notice(warning, "warning"))
         elif alert and (job.person or not targets):
             targets.append("owner")
     elif app.config.read(CronSettings).wrap_response:
@@ -111,7 +111,7 @@ def _report(app: App, job: Job, run_id: int, result: Result, *, alert: bool = Tr
 def _close_cut_off(app: App, job: Job) -> None:
     """With the job's lock in hand, a run that is still open belongs to a process that died."""
     for run in jobs(app).runs(job.id, status="running"):
-        _report(app, job, run.id, Result("failed", error=CUT_OFF))
+        _report(app, job, run.id, JobResult("failed", error=CUT_OFF))
 
 
 def _places(app: App) -> asyncio.Semaphore:

@@ -19,11 +19,11 @@ from tekne.app.workspace import open_workspace
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Event, Notice, ignore
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.contracts.text import cut_middle
 from tekne.cron.job import Job
-from tekne.cron.jobs import Result
 from tekne.cron.settings import CronSettings
+from tekne.cron.store import JobResult
 from tekne.execution.dialects import find_dialect
 from tekne.execution.settings import TerminalSettings
 
@@ -32,7 +32,7 @@ _SILENT = r"(?i)\W*(\[SILENT\]|NO_REPLY)\W*"
 _LET_IT_SLEEP = r'\{.*"wakeAgent" *: *false.*\}'
 
 
-async def perform(app: App, job: Job) -> Result:
+async def perform(app: App, job: Job) -> JobResult:
     rights = rights_of(app, job.caller)
     rights.require_job_fields(name for name in ("script", "workdir") if getattr(job, name))
     options = Options(
@@ -48,9 +48,9 @@ async def perform(app: App, job: Job) -> Result:
     )
     output = await _run_script(app, job, options) if job.script else ""
     if re.fullmatch(_LET_IT_SLEEP, output.rpartition("\n")[2].strip()) or (job.no_agent and not output):
-        return Result("silent")
+        return JobResult("silent")
     if job.no_agent:
-        return Result("ok", output)
+        return JobResult("ok", output)
 
     notices: list[str] = []
 
@@ -65,8 +65,8 @@ async def perform(app: App, job: Job) -> Result:
     if ended.outcome == "failure" and not ended.error:
         problems.append(" ".join(notices) or "Its check failed.")
     if error := "\n".join(dict.fromkeys(filter(None, problems))):
-        return Result("failed", ended.reply, error, ended.session_id)
-    return Result("silent" if re.fullmatch(_SILENT, ended.reply) else "ok", ended.reply, "", ended.session_id)
+        return JobResult("failed", ended.reply, error, ended.session_id)
+    return JobResult("silent" if re.fullmatch(_SILENT, ended.reply) else "ok", ended.reply, "", ended.session_id)
 
 
 def _request(app: App, job: Job, script_output: str) -> Request:

@@ -12,7 +12,7 @@ from tekne.cli.common import json_option, open_app, print_json, print_result, pr
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, one_line
 from tekne.cron.job import Job
-from tekne.cron.jobs import Run
+from tekne.cron.store import JobRun
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -208,5 +208,5 @@ def _show(outlook: str, job: Job, as_json: bool) -> None:
         say(warning)
 
 
-def _delivered(run: Run) -> str:
+def _delivered(run: JobRun) -> str:
     return "; ".join(f"{each.target} {each.status} {one_line(each.error, 60)}".strip() for each in run.deliveries)

@@ -5,7 +5,7 @@ import click
 from tekne.app.learning import curator, records
 from tekne.cli.common import json_option, open_app, print_json, print_result, print_table, when
 from tekne.learning import decisions
-from tekne.skills.revisions import Origin
+from tekne.skills.revisions import RevisionOrigin
 
 
 @click.group("curator")
@@ -18,18 +18,18 @@ def command() -> None:
 def status(as_json: bool) -> None:
     """Show when it last ran, and which skills are stale, pinned or archived."""
     app = open_app()
-    tidier, kept = curator(app), records(app)
+    tidy, kept = curator(app), records(app)
     kept.library.refresh()
-    state = "off" if not tidier.settings.enabled else "paused" if tidier.is_paused else "on"
+    state = "off" if not tidy.settings.enabled else "paused" if tidy.is_paused else "on"
     groups = {
-        "stale": [name for name in kept.library.names() if kept.standings.of(name).stale],
+        "stale": [name for name in kept.library.names() if kept.statuses.of(name).stale],
         "pinned": list(filter(kept.writer.is_pinned, kept.library.names())),
         "archived": kept.revisions.removed(),
     }
     if as_json:
-        print_json({"state": state, "last_run": tidier.last_run or None, **groups})
+        print_json({"state": state, "last_run": tidy.last_run or None, **groups})
         return
-    print_result(f"The curator is {state}. Its last run: {when(tidier.last_run) if tidier.last_run else 'never'}.")
+    print_result(f"The curator is {state}. Its last run: {when(tidy.last_run) if tidy.last_run else 'never'}.")
     for title, names in groups.items():
         print_result(f"{title.capitalize()}: {', '.join(sorted(names)) or 'none'}")
 
@@ -39,16 +39,14 @@ def status(as_json: bool) -> None:
 @json_option
 def run(dry_run: bool, as_json: bool) -> None:
     """Mark and archive unused skills, and propose merges."""
-    tidier = curator(open_app())
-    chores, told = tidier.chores(), [] if dry_run else tidier.run()
+    tidy = curator(open_app())
+    plan, told = tidy.plan(), [] if dry_run else tidy.run()
     if as_json:
-        print_json(chores)
+        print_json(plan)
     elif told:
         print_result("\n".join(told))
     else:
-        print_table(
-            ("Would", "Skill", "Why"), [(c.action, c.skill, c.reason) for c in chores], "Nothing needs tidying."
-        )
+        print_table(("Would", "Skill", "Why"), [(c.action, c.skill, c.reason) for c in plan], "Nothing needs tidying.")
 
 
 @command.command()
@@ -69,7 +67,7 @@ def resume() -> None:
 @click.argument("name")
 def archive(name: str) -> None:
     """Put a skill away."""
-    print_result(decisions.archive(records(open_app()), name, Origin("user", "Archived.")))
+    print_result(decisions.archive(records(open_app()), name, RevisionOrigin("user", "Archived.")))
 
 
 @command.command()

@@ -10,7 +10,7 @@ from tekne.app.features import gateway
 from tekne.cli.common import json_option, open_app, print_json, print_result, say, when
 from tekne.cli.serving import require_extra, serve_until_stopped, show_log
 from tekne.gateway import control
-from tekne.gateway.service import service_for
+from tekne.gateway.system_service import service_for
 
 
 @click.group("gateway", invoke_without_command=True)

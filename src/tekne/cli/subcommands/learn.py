@@ -17,7 +17,7 @@ def command(unattended: bool) -> int:
     errors = asyncio.run(catch_up(app))
     if unattended:
         return 0
-    notices = app.news.take()
+    notices = app.notifications.take()
     for notice in notices:
         print_result(notice.text)
     for message in dict.fromkeys(map(str, errors)):

@@ -17,7 +17,7 @@ from tekne.config.loading import Config
 from tekne.config.yaml_text import YamlError
 from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.contracts.text import counted, one_line
-from tekne.mcp.server import Server, Status
+from tekne.mcp.server import Server, ServerStatus
 from tekne.mcp.settings import read_servers
 from tekne.mcp.shaping import MAX_SERVER_NAME, safe_name
 
@@ -194,7 +194,7 @@ def _store_token(app: App, name: str) -> str:
     return variable
 
 
-async def _tested(chosen: Sequence[Server]) -> list[Status]:
+async def _tested(chosen: Sequence[Server]) -> list[ServerStatus]:
     try:
         await asyncio.gather(*(each.restart() for each in chosen))
     finally:
@@ -202,7 +202,7 @@ async def _tested(chosen: Sequence[Server]) -> list[Status]:
     return [each.status() for each in chosen]
 
 
-def _report(statuses: Sequence[Status]) -> int:
+def _report(statuses: Sequence[ServerStatus]) -> int:
     if not statuses:
         say(_NO_SERVERS)
     for each in statuses:

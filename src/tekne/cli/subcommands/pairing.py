@@ -8,7 +8,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.contracts.user import Caller
 from tekne.gateway.pairing import Pairing
-from tekne.gateway.platforms.catalog import kind_named
+from tekne.gateway.platforms.catalog import platform_named
 from tekne.people.accounts import canonical
 
 
@@ -36,10 +36,10 @@ def list_(as_json: bool) -> None:
 @click.option("--grant", "rights", multiple=True, metavar="RIGHT", help="Give this guest more, as `grant` does.")
 def approve(platform: str, code: str, owner: bool, rights: tuple[str, ...]) -> None:
     """Let in the person who was sent CODE, as a guest unless --owner is given."""
-    app, kind = open_app(), kind_named(platform)
+    app, spec = open_app(), platform_named(platform)
     granted = people.checked_rights(app, rights)
-    account = Pairing(app).approve(kind, code)
-    person = f"{kind.name}:{account.user}"
+    account = Pairing(app).approve(spec, code)
+    person = f"{spec.name}:{account.user}"
     who = f"{account.user_name or account.user} ({person})"
     if owner:
         people.set_owner(app, person, True)
@@ -48,7 +48,7 @@ def approve(platform: str, code: str, owner: bool, rights: tuple[str, ...]) -> N
     if granted:
         people.set_grants(app, person, [*people.grants_of(app, person), *granted])
     say(f"{who} is in, as a guest. They can:\n{people.described(app, person)}")
-    say(f"They have nothing else, and approve nothing. For more: tekne pairing grant {kind.name} {account.user} RIGHT")
+    say(f"They have nothing else, and approve nothing. For more: tekne pairing grant {spec.name} {account.user} RIGHT")
     say(f"If this is you, add {person} to gateway.owners in config.yaml.")
 
 
@@ -86,9 +86,9 @@ def revoke(platform: str, user: str) -> None:
     from tekne.app.features.cron import jobs
     from tekne.app.jobs.runner import pause_if_barred
 
-    app, kind = open_app(), kind_named(platform)
-    person = canonical(f"{kind.name}:{user}")
-    Pairing(app).revoke(kind, person.partition(":")[2])
+    app, spec = open_app(), platform_named(platform)
+    person = canonical(f"{spec.name}:{user}")
+    Pairing(app).revoke(spec, person.partition(":")[2])
     people.set_owner(app, person, False)
     people.set_grants(app, person, ())
     say(f"{user} is no longer paired.")
@@ -96,7 +96,7 @@ def revoke(platform: str, user: str) -> None:
         if job.caller.account == person and (paused := pause_if_barred(app, job)):
             say(paused)
     if people.own_roster(app).admits(Caller(person)):
-        say(f"Warning: they are still let in by your settings. See {kind.prefix}_ALLOWED_USERS and gateway.people.")
+        say(f"Warning: they are still let in by your settings. See {spec.prefix}_ALLOWED_USERS and gateway.people.")
 
 
 @command.command("clear-pending")

@@ -25,7 +25,7 @@ from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message
 from tekne.contracts.text import counted, one_line
-from tekne.memory.history import History
+from tekne.memory.history import HistorySearch
 from tekne.memory.relevance import excerpt
 from tekne.store import session_lines
 from tekne.store.history_index import HistoryIndex
@@ -65,7 +65,7 @@ def search(words: tuple[str, ...], source: str, person: str, limit: int, as_json
 
     With `-`, each line of stdin is a question, and is answered with one line of JSON.
     """
-    history = History(open_app(is_brief=True).database, None if person == "all" else person, source)
+    history = HistorySearch(open_app(is_brief=True).database, None if person == "all" else person, source)
 
     def answer(question: str) -> list[dict[str, object]]:
         hits = history.search(question, limit)

@@ -17,7 +17,7 @@ from tekne.cli.terminal.user import TerminalUser
 from tekne.commands.command import Quit
 from tekne.commands.registry import interpret
 from tekne.contracts.errors import TekneError
-from tekne.contracts.faculty import Request
+from tekne.contracts.extension import Request
 from tekne.contracts.text import counted, one_line
 from tekne.store.sessions import Session
 
@@ -64,7 +64,7 @@ async def _talk(chat: Chat, screen: Screen) -> None:
 
 async def _next_line(chat: Chat, screen: Screen, editor: PromptSession[str]) -> str | None:
     """None when the user leaves."""
-    for notice in chat.app.news.take():
+    for notice in chat.app.notifications.take():
         screen(notice)
     telling = asyncio.create_task(_tell_news(chat, screen))
     try:
@@ -83,7 +83,7 @@ async def _next_line(chat: Chat, screen: Screen, editor: PromptSession[str]) -> 
 async def _tell_news(chat: Chat, screen: Screen) -> None:
     while True:
         await asyncio.sleep(NEWS_SECONDS)
-        if notices := chat.app.news.take():
+        if notices := chat.app.notifications.take():
             await run_in_terminal(lambda: list(map(screen, notices)))
 
 

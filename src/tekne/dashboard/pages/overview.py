@@ -47,11 +47,11 @@ async def overview(visit: Visit) -> tuple[str, dict[str, Any]]:
     changes = [
         (r.created_at, r.skill, _DONE.get(r.action, r.action), r.reason) for r in kept.revisions.recent(MAX_CHANGES)
     ]
-    proven = [(moment, name, "proven", "") for name, moment in kept.standings.lately_proven(edges[0])]
+    proven = [(moment, name, "proven", "") for name, moment in kept.statuses.lately_proven(edges[0])]
     return "overview", {
         "days": span * COLUMNS,
         "total": total,
-        "success": total.judged and intervals.share(total.successes, total.judged),
+        "success": total.judged and intervals.wilson(total.successes, total.judged),
         "own_cost": _cost([each for each in spent if each.purpose == "chat"]),
         "background_cost": _cost([each for each in spent if each.purpose != "chat"]),
         "charts": [_success_chart(starts, tallies), _steps_chart(starts, tallies), _cost_chart(starts, span, spent)],
@@ -68,7 +68,7 @@ def _success_chart(starts: Sequence[date], tallies: Sequence[Tally]) -> Chart:
             _label(day),
             f"{each.successes} of {each.judged} judged runs succeeded",
             each.judged,
-            intervals.share(each.successes, each.judged) if each.judged else None,
+            intervals.wilson(each.successes, each.judged) if each.judged else None,
         )
         for day, each in zip(starts, tallies, strict=True)
     ]

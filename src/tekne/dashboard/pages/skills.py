@@ -13,9 +13,9 @@ from tekne.learning import decisions
 from tekne.learning.evaluation import reports_of
 from tekne.learning.stats import log_of, stats_of
 from tekne.learning.uses import Use
-from tekne.skills.revisions import Origin
+from tekne.skills.revisions import RevisionOrigin
 from tekne.skills.snapshots import document_of
-from tekne.skills.standing import Standing
+from tekne.skills.status import SkillStatus
 
 MAX_USES = 40
 REVISIONS_SHOWN = 20
@@ -23,15 +23,15 @@ REVISIONS_SHOWN = 20
 
 async def listing(visit: Visit) -> tuple[str, dict[str, Any]]:
     kept, skills, words = records(visit.app), library(visit.app), visit["q"]
-    standings = kept.standings.all()
+    statuses = kept.statuses.all()
     if words:
         named = [each for each in skills.all() if words.casefold() in each.name.casefold()]
         found = list(dict.fromkeys([*named, *skills.search(words, 4 * PAGE_SIZE)]))
     else:
-        found = sorted(skills.all(), key=lambda each: (not each.learned, each.name not in standings))
+        found = sorted(skills.all(), key=lambda each: (not each.learned, each.name not in statuses))
     found = [each for each in found if visit["source"] in ("", each.source)]
     rows = [
-        (each, standings.get(each.name) or Standing.before_any_use(learned=each.learned))
+        (each, statuses.get(each.name) or SkillStatus.before_any_use(learned=each.learned))
         for each in found[visit.offset : visit.offset + PAGE_SIZE]
     ]
     return "skills", {"rows": rows, "count": len(found), "archived": kept.revisions.removed()[:PAGE_SIZE]}
@@ -56,7 +56,7 @@ async def one(visit: Visit) -> tuple[str, dict[str, Any]]:
     return "skill", {
         "head": head,
         "skill": kept.library.find(name),
-        "standing": kept.standings.of(name),
+        "standing": kept.statuses.of(name),
         "pinned": kept.writer.is_pinned(name),
         "document": document_of(kept.revisions.files(next(each for each in revisions if each.exists), only_main=True)),
         "waiting": [(each, kept.proposals.diff(each)) for each in kept.proposals.pending(name)],
@@ -74,7 +74,7 @@ def change(visit: Visit) -> str:
         case "pin" | "unpin" as wanted:
             return decisions.pin(kept, name, pinned=wanted == "pin")
         case "archive":
-            return decisions.archive(kept, name, Origin("user", "Archived."))
+            return decisions.archive(kept, name, RevisionOrigin("user", "Archived."))
         case "restore":
             return decisions.restore(kept, name)
         case "revert":

@@ -48,7 +48,7 @@ _MAC_RULES: dict[Access, str] = {
 
 
 @dataclass(frozen=True)
-class Walls:
+class SandboxMounts:
     writable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
     readable: Sequence[Path] = ()
@@ -74,12 +74,12 @@ class Walls:
 
 
 class Sandbox(Backend):
-    def __init__(self, walls: Walls, environment: Mapping[str, str]) -> None:
+    def __init__(self, mounts: SandboxMounts, environment: Mapping[str, str]) -> None:
         self.dialect = find_dialect()
-        self.has_network = walls.network
-        network = "" if walls.network else ", and there is no network"
-        self.place = f"in a sandbox: only {walls.writable[0]} and $TMPDIR can be written to{network}"
-        self._walls, self._environment = walls, environment
+        self.has_network = mounts.network
+        network = "" if mounts.network else ", and there is no network"
+        self.place = f"in a sandbox: only {mounts.writable[0]} and $TMPDIR can be written to{network}"
+        self._mounts, self._environment = mounts, environment
         self._scratch = tempfile.TemporaryDirectory(prefix="tekne-sandbox-", ignore_cleanup_errors=True)
 
     async def start(self, program: Program, out: Write, err: Write) -> Child:
@@ -89,7 +89,7 @@ class Sandbox(Backend):
         if is_mac:
             environment["PATH"] = f"{mktemp_shim(scratch)}:{environment.get('PATH', os.defpath)}"
         entered = ["sh", "-c", 'cd "$0" && exec "$@"', str(program.folder), *program.argv]
-        argv = [*confining(self._walls, scratch), *entered]
+        argv = [*confining(self._mounts, scratch), *entered]
         return await Child.start(argv, out, err, environment, Path("/"), ends_with_tekne=is_mac)
 
     async def aclose(self) -> None:
@@ -111,7 +111,7 @@ def sandbox_problem() -> TekneError | None:
     if sys.platform == "win32":
         return TekneError("Windows has no sandbox that Tekne can use.", "Use the docker backend, or run Tekne in WSL.")
     with tempfile.TemporaryDirectory() as scratch:
-        argv = [*confining(Walls(), Path(scratch).resolve()), "sh", "-c", ":"]
+        argv = [*confining(SandboxMounts(), Path(scratch).resolve()), "sh", "-c", ":"]
         if not shutil.which(argv[0]):
             return TekneError(f"The sandbox needs {argv[0]}.", "Install it, as with `apt install bubblewrap`.")
         tried = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, cwd="/", check=False)
@@ -121,20 +121,20 @@ def sandbox_problem() -> TekneError | None:
     return None
 
 
-def confining(walls: Walls, scratch: Path) -> list[str]:
+def confining(mounts: SandboxMounts, scratch: Path) -> list[str]:
     """The words to put before a program's own."""
-    return list((seatbelt if sys.platform == "darwin" else bubblewrap)(walls, scratch))
+    return list((seatbelt if sys.platform == "darwin" else bubblewrap)(mounts, scratch))
 
 
-def bubblewrap(walls: Walls, scratch: Path) -> Iterator[str]:
+def bubblewrap(mounts: SandboxMounts, scratch: Path) -> Iterator[str]:
     yield from ("bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
     yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
     # /tmp and /run hold the sockets of Docker, D-Bus and ssh-agent, each of which is a way out.
     yield from ("--bind", str(scratch), "/tmp", "--tmpfs", "/run")
-    if walls.network:
+    if mounts.network:
         resolver = str(Path("/etc/resolv.conf").resolve())
         yield from ("--share-net", "--ro-bind-try", resolver, resolver)
-    for path, access in walls.rules():
+    for path, access in mounts.rules():
         if access == "hide":
             yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", "/dev/null", str(path))
         else:
@@ -142,10 +142,10 @@ def bubblewrap(walls: Walls, scratch: Path) -> Iterator[str]:
     yield "--"
 
 
-def seatbelt(walls: Walls, scratch: Path) -> Iterator[str]:
+def seatbelt(mounts: SandboxMounts, scratch: Path) -> Iterator[str]:
     """Paths go in as parameters, so that no folder's name can be read as part of the profile."""
-    rules: list[tuple[Path, Access]] = [(scratch, "write"), *walls.rules()]
+    rules: list[tuple[Path, Access]] = [(scratch, "write"), *mounts.rules()]
     lines = [_MAC_RULES[access].format(f'(subpath (param "P{n}"))') for n, (_, access) in enumerate(rules)]
-    yield from ("/usr/bin/sandbox-exec", "-p", _MAC_BASE + _MAC_NETWORK * walls.network + "\n".join(lines))
+    yield from ("/usr/bin/sandbox-exec", "-p", _MAC_BASE + _MAC_NETWORK * mounts.network + "\n".join(lines))
     yield from (f"-DP{n}={path}" for n, (path, _) in enumerate(rules))
     yield "--"

@@ -28,7 +28,7 @@ Save = Callable[[bytes], str]
 """Stores content and returns its digest."""
 
 
-class Entry(Struct, frozen=True, array_like=True, gc=False):
+class FileEntry(Struct, frozen=True, array_like=True, gc=False):
     kind: Kind
     mode: int
     digest: str = ""
@@ -43,7 +43,7 @@ class TooManyFilesError(Exception):
     pass
 
 
-def same(one: Entry | None, other: Entry | None) -> bool:
+def same(one: FileEntry | None, other: FileEntry | None) -> bool:
     if one is None or other is None:
         return one is other
     if (one.kind, one.mode) != (other.kind, other.mode):
@@ -53,29 +53,29 @@ def same(one: Entry | None, other: Entry | None) -> bool:
     return one.digest == other.digest if one.digest and other.digest else one.identity == other.identity
 
 
-def look(path: bytes) -> Entry | None:
+def look(path: bytes) -> FileEntry | None:
     """Without reading it. Links are not followed."""
     try:
         status = os.lstat(path)
     except PermissionError:
-        return Entry("other", 0)
+        return FileEntry("other", 0)
     except OSError:
         return None
     kind: Kind = _KINDS.get(stat.S_IFMT(status.st_mode), "other")
     if getattr(status, "st_file_attributes", 0) & _RECALL_ON_ACCESS or getattr(status, "st_flags", 0) & _DATALESS:
         kind = "other"
     identity = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
-    return Entry(kind, stat.S_IMODE(status.st_mode), "", status.st_size, identity, status.st_ctime_ns)
+    return FileEntry(kind, stat.S_IMODE(status.st_mode), "", status.st_size, identity, status.st_ctime_ns)
 
 
-def content_of(path: bytes, entry: Entry) -> bytes:
+def content_of(path: bytes, entry: FileEntry) -> bytes:
     if entry.kind == "link":
         return os.readlink(path)  # noqa: PTH115
     with os.fdopen(os.open(path, _READING), "rb", buffering=0) as file:
         return file.read(entry.size + 1)
 
 
-def copied(path: bytes, entry: Entry, save: Save) -> Entry:
+def copied(path: bytes, entry: FileEntry, save: Save) -> FileEntry:
     """With its content saved, if that can be read."""
     if entry.kind not in ("file", "link"):
         return entry
@@ -103,8 +103,8 @@ def listing(root: bytes, skip: Path) -> Iterable[tuple[bytes, bool]]:
 
 
 def scan(
-    paths: Iterable[tuple[bytes, bool]], known: dict[bytes, Entry], save: Save, max_file_bytes: int, max_bytes: int
-) -> dict[bytes, Entry]:
+    paths: Iterable[tuple[bytes, bool]], known: dict[bytes, FileEntry], save: Save, max_file_bytes: int, max_bytes: int
+) -> dict[bytes, FileEntry]:
     """Only files that differ from `known` are read. The smallest are copied first, as far as `max_bytes` goes."""
     found, unread = {}, []
     for path, is_kept in paths:
@@ -112,7 +112,7 @@ def scan(
             continue
         old = known.get(path)
         if entry.kind == "folder":
-            entry = Entry("folder", entry.mode, ENTERED) if is_kept and os.access(path, os.R_OK) else entry
+            entry = FileEntry("folder", entry.mode, ENTERED) if is_kept and os.access(path, os.R_OK) else entry
         elif old and old.digest and (old.identity, old.changed_ns) == (entry.identity, entry.changed_ns):
             entry = old if old.mode == entry.mode else replace(old, mode=entry.mode)
             max_bytes -= entry.size
@@ -136,7 +136,7 @@ def parents(path: bytes) -> Iterable[bytes]:
         yield (path := parent)
 
 
-def is_unlisted(path: bytes, entries: dict[bytes, Entry]) -> bool:
+def is_unlisted(path: bytes, entries: dict[bytes, FileEntry]) -> bool:
     """Whether it lies in a folder that was not entered, so that its absence from `entries` says nothing."""
     nearest = next((entries[parent] for parent in parents(path) if parent in entries), None)
     return nearest is not None and nearest.kind in ("folder", "other") and not nearest.digest

@@ -9,22 +9,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tekne.contracts.errors import TekneError
-from tekne.execution.checkpoints.entries import Entry, content_of, same
-from tekne.execution.checkpoints.recorder import Recorder, Site
+from tekne.execution.checkpoints.entries import FileEntry, content_of, same
+from tekne.execution.checkpoints.recorder import Location, Recorder
 from tekne.execution.checkpoints.restoring import Outcome, current, restore
-from tekne.execution.checkpoints.store import Change, Checkpoint, digest_of
+from tekne.execution.checkpoints.store import Checkpoint, PathChange, digest_of
 from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.disk import BackendDisk
 
 MAX_DIFFED_BYTES = 500_000
 
-Changes = dict[bytes, Change]
+Changes = dict[bytes, PathChange]
 
 
 @dataclass(frozen=True)
-class History:
+class CheckpointHistory:
     tracker: Tracker
-    site: Site
+    site: Location
 
     async def checkpoints(self) -> dict[Checkpoint, Changes]:
         """Newest first."""
@@ -45,7 +45,7 @@ class History:
         merged: Changes = {}
         for changes in newest_first:
             for key, change in changes.items():
-                merged[key] = Change(change.before, merged.get(key, change).after)
+                merged[key] = PathChange(change.before, merged.get(key, change).after)
         if not only:
             return merged
         base = self.site.folder or self.site.seen_as
@@ -53,22 +53,22 @@ class History:
         paths = {key: base / self.name(key) for key in merged}
         return {key: merged[key] for key, path in paths.items() if wanted & {path, *path.parents}}
 
-    async def now(self, changes: Changes) -> dict[bytes, Entry | None]:
+    async def now(self, changes: Changes) -> dict[bytes, FileEntry | None]:
         """Far paths that this backend does not have are left out."""
         local, most = [key for key in changes if b"\0" not in key], self.tracker.max_copy_bytes
         found = await asyncio.to_thread(lambda: {key: current(key, digest_of, most) for key in local})
         return found | {key: (await self.site.read_far(path))[0] for key, path in self._far(changes).items()}
 
-    async def diff(self, changes: Changes, most_bytes: int) -> str:
-        """From what the files held to what they hold now. It stops some way past `most_bytes`."""
+    async def diff(self, changes: Changes, max_bytes: int) -> str:
+        """From what the files held to what they hold now. It stops some way past `max_bytes`."""
         now = await self.now(changes)
         far = {key: (await self.site.read_far(path))[1] for key, path in self._far(changes).items()}
 
         def compare() -> Iterator[str]:
-            room = most_bytes
+            room = max_bytes
             with self.tracker.opened() as store:
                 for key, entry in sorted(now.items()):
-                    if same(before := changes[key].before, entry) or is_folder(Change(before, entry)):
+                    if same(before := changes[key].before, entry) or is_folder(PathChange(before, entry)):
                         continue
                     text = ""
                     if room > 0 and all(not each or _is_diffable(each) for each in (before, entry)):
@@ -107,16 +107,16 @@ class History:
         paths = {key: Path(os.fsdecode(key.partition(b"\0")[2])) for key in changes if b"\0" in key}
         return {key: path for key, path in paths.items() if self.site.far_key(path) == key}
 
-    def _content(self, entry: Entry) -> bytes:
+    def _content(self, entry: FileEntry) -> bytes:
         with self.tracker.opened() as store:
             return store.content(entry)
 
 
-def is_folder(change: Change) -> bool:
+def is_folder(change: PathChange) -> bool:
     return all(each.kind == "folder" for each in (change.before, change.after) if each)
 
 
-def _is_diffable(entry: Entry) -> bool:
+def _is_diffable(entry: FileEntry) -> bool:
     return entry.kind == "folder" or (bool(entry.digest) and entry.size <= MAX_DIFFED_BYTES)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Backend, Local
-from tekne.execution.checkpoints.entries import Entry
+from tekne.execution.checkpoints.entries import FileEntry
 from tekne.execution.checkpoints.store import Checkpoint, digest_of
 from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.disk import BackendDisk
@@ -21,7 +21,7 @@ _NO_FILES = (("dev",), ("proc",), ("sys",))
 
 
 @dataclass(frozen=True)
-class Site:
+class Location:
     """Which of the paths that tools see are this machine's own. The others are *far*, and only the backend has them."""
 
     backend: Backend
@@ -45,13 +45,13 @@ class Site:
     def far_key(self, path: Path) -> bytes:
         return os.fsencode(f"{self.backend.place}\0{path.as_posix()}")
 
-    async def read_far(self, path: Path) -> tuple[Entry | None, bytes]:
+    async def read_far(self, path: Path) -> tuple[FileEntry | None, bytes]:
         disk = BackendDisk(self.backend)
         if await disk.kind(path) != "file":
             return None, b""
         async with disk.fetched(path) as copy:
             content = copy.read_bytes()
-        return Entry("file", await disk.mode(path), digest_of(content), len(content)), content
+        return FileEntry("file", await disk.mode(path), digest_of(content), len(content)), content
 
 
 @dataclass
@@ -59,11 +59,11 @@ class Recorder:
     """Sub-agents share their parent's."""
 
     tracker: Tracker
-    site: Site
+    site: Location
     checkpoint: Checkpoint
     _has_begun: bool = False
     _watched: set[Path] = field(default_factory=set)
-    _far: dict[Path, Entry | None] = field(default_factory=dict)
+    _far: dict[Path, FileEntry | None] = field(default_factory=dict)
 
     async def before_write(self, path: Path) -> None:
         """For the file tools. A file that cannot be copied is not changed."""
@@ -93,7 +93,7 @@ class Recorder:
         if path not in self._far:
             entry, content = await self.site.read_far(path)
             # Until it is read again, all that is known is that it may differ.
-            await asyncio.to_thread(self._record_far, path, entry, Entry("other", 0, "?"), content)
+            await asyncio.to_thread(self._record_far, path, entry, FileEntry("other", 0, "?"), content)
             self._far[path] = entry
 
     async def finish(self) -> None:
@@ -125,7 +125,9 @@ class Recorder:
         outermost_missing = [parent for parent in target.parents if not os.path.lexists(parent)][-1:]
         return [*outermost_missing, local, target]  # A move or a delete takes a link itself.
 
-    def _record_far(self, path: Path, before: Entry | None, after: Entry | None, content: bytes | None = None) -> None:
+    def _record_far(
+        self, path: Path, before: FileEntry | None, after: FileEntry | None, content: bytes | None = None
+    ) -> None:
         with self.tracker.opened() as store:
             store.add(self.tracker.workspace, self.checkpoint)
             if content is not None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from tekne.execution.checkpoints.entries import ENTERED, Entry, copied, is_direct, look, same
-from tekne.execution.checkpoints.store import Change, Checkpoint, Store
+from tekne.execution.checkpoints.entries import ENTERED, FileEntry, copied, is_direct, look, same
+from tekne.execution.checkpoints.store import Checkpoint, CheckpointStore, PathChange
 from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.overwrite import overwrite
 
@@ -21,14 +21,14 @@ class Outcome:
     """The new names of what was in the way and had no copy."""
 
 
-def current(path: bytes, save: Callable[[bytes], str], max_bytes: int) -> Entry | None:
+def current(path: bytes, save: Callable[[bytes], str], max_bytes: int) -> FileEntry | None:
     """What is there now. Behind a link, nothing is."""
     if not is_direct(path) or not (entry := look(path)):
         return None
     return copied(path, entry, save) if entry.size <= max_bytes else entry
 
 
-def restore(tracker: Tracker, rollback: Checkpoint, changes: dict[bytes, Change]) -> Outcome:
+def restore(tracker: Tracker, rollback: Checkpoint, changes: dict[bytes, PathChange]) -> Outcome:
     """Give each path its `before`. What they hold now is recorded in `rollback`, which is left open."""
     with tracker.opened() as store:
         store.add(tracker.workspace, rollback)
@@ -36,24 +36,24 @@ def restore(tracker: Tracker, rollback: Checkpoint, changes: dict[bytes, Change]
         restoring.plan(store, tracker.max_copy_bytes)
         for path, entry in restoring.now.items():
             is_entered = entry and entry.kind == "folder" and path not in restoring.moves.values()
-            kept = Entry("folder", entry.mode, ENTERED) if entry and is_entered else entry
+            kept = FileEntry("folder", entry.mode, ENTERED) if entry and is_entered else entry
             store.record(rollback.id, path, kept, changes[path].before)
     # The copies are committed before the first file is touched.
-    with Store.opened(tracker.database) as store:
+    with CheckpointStore.opened(tracker.database) as store:
         return restoring.carry_out(store)
 
 
 class _Restoring:
-    def __init__(self, changes: dict[bytes, Change]) -> None:
+    def __init__(self, changes: dict[bytes, PathChange]) -> None:
         self._changes = changes
         self._wanted = {path: change.before for path, change in changes.items()}
         self._outcome = Outcome()
-        self.now: dict[bytes, Entry | None] = {}
+        self.now: dict[bytes, FileEntry | None] = {}
         """The paths to change, outermost first."""
         self.moves: dict[bytes, bytes] = {}
         """For what has no copy and was only moved: where it is now, by where it was."""
 
-    def plan(self, store: Store, max_bytes: int) -> None:
+    def plan(self, store: CheckpointStore, max_bytes: int) -> None:
         seen = {path: current(path, store.save, -1) for path in sorted(self._wanted)}
         # Where letter case does not count, a file that was renamed from `a` to `A` answers to both.
         renamed = {(path.lower(), entry.identity) for path, entry in seen.items() if entry and not self._wanted[path]}
@@ -76,7 +76,7 @@ class _Restoring:
             elif not same(wanted, entry := entry and current(path, store.save, max_bytes)):
                 self.now[path] = entry
 
-    def carry_out(self, store: Store) -> Outcome:
+    def carry_out(self, store: CheckpointStore) -> Outcome:
         def put(path: bytes) -> None:
             if (wanted := self._wanted[path]) and wanted.kind != "folder" and wanted.digest:
                 self._put(path, wanted, store.content(wanted))
@@ -127,7 +127,7 @@ class _Restoring:
         else:
             self._outcome.left[path] = "it holds other files"
 
-    def _put(self, path: bytes, wanted: Entry, content: bytes) -> None:
+    def _put(self, path: bytes, wanted: FileEntry, content: bytes) -> None:
         if wanted.kind == "link":
             _with_parents(path).symlink_to(os.fsdecode(content))
         else:

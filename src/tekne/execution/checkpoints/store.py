@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from tekne.contracts.errors import TekneError
-from tekne.execution.checkpoints.entries import Entry
+from tekne.execution.checkpoints.entries import FileEntry
 
 VERSION = 1
 WAIT_SECONDS = 120
@@ -38,8 +38,8 @@ INSERT INTO swept VALUES (0);
 PRAGMA user_version = {VERSION}
 """
 _encode = msgspec.msgpack.encode
-_decode_entry = msgspec.msgpack.Decoder(Entry | None).decode
-_decode_mirror = msgspec.msgpack.Decoder(dict[bytes, Entry]).decode
+_decode_entry = msgspec.msgpack.Decoder(FileEntry | None).decode
+_decode_mirror = msgspec.msgpack.Decoder(dict[bytes, FileEntry]).decode
 
 
 @dataclass(frozen=True)
@@ -54,21 +54,21 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
-class Change:
-    before: Entry | None
-    after: Entry | None
+class PathChange:
+    before: FileEntry | None
+    after: FileEntry | None
 
 
-class Store:
+class CheckpointStore:
     """One transaction, which other processes wait for."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.execute = connection.execute
-        self._mirrors: dict[bytes, dict[bytes, Entry]] = {}
+        self._mirrors: dict[bytes, dict[bytes, FileEntry]] = {}
 
     @classmethod
     @contextmanager
-    def opened(cls, path: Path) -> Iterator["Store"]:
+    def opened(cls, path: Path) -> Iterator["CheckpointStore"]:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists():
             path.touch(mode=0o600)
@@ -93,17 +93,17 @@ class Store:
         self.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (digest, content))
         return digest
 
-    def content(self, entry: Entry) -> bytes:
+    def content(self, entry: FileEntry) -> bytes:
         (data,) = self.execute("SELECT data FROM contents WHERE digest = ?", (entry.digest,)).fetchone()
         return bytes(data)
 
-    def mirror(self, root: bytes) -> dict[bytes, Entry]:
+    def mirror(self, root: bytes) -> dict[bytes, FileEntry]:
         if root not in self._mirrors:
             row = self.execute("SELECT entries FROM mirrors WHERE root = ?", (root,)).fetchone()
             self._mirrors[root] = _decode_mirror(row[0]) if row else {}
         return self._mirrors[root]
 
-    def set_mirror(self, root: bytes, entries: dict[bytes, Entry]) -> None:
+    def set_mirror(self, root: bytes, entries: dict[bytes, FileEntry]) -> None:
         if entries != self.mirror(root):
             self.execute("REPLACE INTO mirrors VALUES (?, ?, ?)", (root, time.time_ns(), _encode(entries)))
             self._mirrors[root] = entries
@@ -119,11 +119,11 @@ class Store:
             WHERE workspace = ? AND EXISTS (SELECT 1 FROM changes WHERE checkpoint = id) ORDER BY id DESC"""
         return [Checkpoint(*row) for row in self.execute(sql, (workspace,))]
 
-    def changes(self, checkpoint_id: int) -> dict[bytes, Change]:
+    def changes(self, checkpoint_id: int) -> dict[bytes, PathChange]:
         rows = self.execute("SELECT path, before, after FROM changes WHERE checkpoint = ?", (checkpoint_id,))
-        return {path: Change(_decode_entry(before), _decode_entry(after)) for path, before, after in rows}
+        return {path: PathChange(_decode_entry(before), _decode_entry(after)) for path, before, after in rows}
 
-    def record(self, checkpoint_id: int, path: bytes, before: Entry | None, after: Entry | None) -> None:
+    def record(self, checkpoint_id: int, path: bytes, before: FileEntry | None, after: FileEntry | None) -> None:
         """The first `before` of a path stands, unless it has no copy and this one has."""
         key = (checkpoint_id, path)
         if row := self.execute("SELECT before FROM changes WHERE checkpoint = ? AND path = ?", key).fetchone():
@@ -146,7 +146,7 @@ class Store:
         needed: set[str] = set()
         room = max_bytes * 0.9  # The rest is for the database's own use.
         for must_stay, number, root in holders:
-            entries: Iterable[Entry | None] = (
+            entries: Iterable[FileEntry | None] = (
                 self.mirror(root).values() if root else [each.before for each in self.changes(number).values()]
             )
             more = {each.digest for each in entries if each and each.digest in sizes} - needed

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tekne.execution.checkpoints.entries import (
-    Entry,
+    FileEntry,
     TooManyFilesError,
     is_unlisted,
     listing,
@@ -18,7 +18,7 @@ from tekne.execution.checkpoints.entries import (
     same,
     scan,
 )
-from tekne.execution.checkpoints.store import Checkpoint, Store
+from tekne.execution.checkpoints.store import Checkpoint, CheckpointStore
 from tekne.execution.settings import CheckpointSettings
 
 MAX_COPY_BYTES = 900 * 2**20
@@ -44,8 +44,8 @@ class Tracker:
         return min(self.settings.max_total_bytes // 4, MAX_COPY_BYTES)
 
     @contextmanager
-    def opened(self) -> Iterator[Store]:
-        with Store.opened(self.database) as store:
+    def opened(self) -> Iterator[CheckpointStore]:
+        with CheckpointStore.opened(self.database) as store:
             sql = "SELECT id, open_in_process FROM checkpoints WHERE open_in_process != ?"
             for number, process in store.execute(sql, (os.getpid(),)).fetchall():
                 import psutil
@@ -86,7 +86,7 @@ class Tracker:
     def has_copy(self, checkpoint: Checkpoint, path: Path) -> bool:
         """Of a file that is being watched. One that the request itself made needs none."""
         name = os.fsencode(path)
-        with Store.opened(self.database) as store:
+        with CheckpointStore.opened(self.database) as store:
             roots = {name, *parents(name)}.intersection(self._roots(store, checkpoint.id))
             mirrors = map(store.mirror, roots)
             return any(each[name].digest if name in each else not is_unlisted(name, each) for each in mirrors)
@@ -95,7 +95,7 @@ class Tracker:
         with self.opened() as store:
             self.close(store, checkpoint.id)
 
-    def close(self, store: Store, number: int) -> None:
+    def close(self, store: CheckpointStore, number: int) -> None:
         roots = self._roots(store, number)
         for root in roots:
             self._refresh(store, root)
@@ -118,7 +118,7 @@ class Tracker:
             store.execute("DELETE FROM checkpoints WHERE id = ? AND open_in_process IS NULL", (excess.id,))
         store.sweep(self.settings.max_total_bytes)
 
-    def _roots(self, store: Store, number: int) -> list[bytes]:
+    def _roots(self, store: CheckpointStore, number: int) -> list[bytes]:
         sql = "SELECT root FROM watches WHERE checkpoint = ? ORDER BY rowid"
         return [root for (root,) in store.execute(sql, (number,))]
 
@@ -128,7 +128,7 @@ class Tracker:
             raise TooManyFilesError
         return listing(os.fsencode(path), self.never_saved)
 
-    def _refresh(self, store: Store, root: bytes, paths: Iterable[tuple[bytes, bool]] | None = None) -> None:
+    def _refresh(self, store: CheckpointStore, root: bytes, paths: Iterable[tuple[bytes, bool]] | None = None) -> None:
         """Bring a mirror up to date. What differs is recorded in every checkpoint that watches it."""
         old = store.mirror(root)
         try:
@@ -145,8 +145,8 @@ class Tracker:
 
 
 def _differences(
-    old: dict[bytes, Entry], new: dict[bytes, Entry]
-) -> Iterator[tuple[bytes, Entry | None, Entry | None]]:
+    old: dict[bytes, FileEntry], new: dict[bytes, FileEntry]
+) -> Iterator[tuple[bytes, FileEntry | None, FileEntry | None]]:
     """A change of .gitignore makes paths come and go from a listing, which is no change to them."""
     for path, before in old.items():
         after = new.get(path) or (look(path) if is_unlisted(path, new) else None)

@@ -7,9 +7,9 @@ import os
 import shutil
 from pathlib import Path
 
-from tekne.execution.checkpoints.entries import Entry, TooManyFilesError, content_of, listing, look, parents
+from tekne.execution.checkpoints.entries import FileEntry, TooManyFilesError, content_of, listing, look, parents
 from tekne.execution.checkpoints.restoring import current
-from tekne.execution.checkpoints.store import Checkpoint, Store, digest_of
+from tekne.execution.checkpoints.store import Checkpoint, CheckpointStore, digest_of
 from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.git import git, git_bytes
 
@@ -35,7 +35,7 @@ def upgrade(tracker: Tracker, folder: Path) -> None:
             for path in tree.keys() | later.keys():
                 if tree.get(path) != later.get(path) and left_out.isdisjoint((path, *parents(path))):
                     before = _entry(store, repository, path, *tree[path]) if path in tree else None
-                    store.record(checkpoint.id, path, before, Entry("other", 0, "?"))
+                    store.record(checkpoint.id, path, before, FileEntry("other", 0, "?"))
             store.execute("UPDATE checkpoints SET open_in_process = NULL WHERE id = ?", (checkpoint.id,))
             later = tree
     for file in repository.rglob("*"):
@@ -60,10 +60,12 @@ def _present(folder: Path, skip: Path) -> Tree:
     return tree
 
 
-def _entry(store: Store, repository: Path, path: bytes, git_mode: bytes, blob: str) -> Entry:
+def _entry(store: CheckpointStore, repository: Path, path: bytes, git_mode: bytes, blob: str) -> FileEntry:
     """Git knew only whether a file could be run. The rest of its mode is taken from the file, if that is there."""
     content = git_bytes(repository, "--git-dir=.", "cat-file", "blob", blob)
     if git_mode == _LINK:
-        return Entry("link", 0o777, store.save(content), len(content))
+        return FileEntry("link", 0o777, store.save(content), len(content))
     mode = now.mode & 0o666 if (now := look(path)) and now.kind == "file" else 0o644
-    return Entry("file", mode | (mode >> 2 & 0o111 if git_mode == _PROGRAM else 0), store.save(content), len(content))
+    return FileEntry(
+        "file", mode | (mode >> 2 & 0o111 if git_mode == _PROGRAM else 0), store.save(content), len(content)
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from tekne.config.loading import Config
-from tekne.gateway.jobs import Address, Button, File
+from tekne.gateway.payloads import Address, Button, File
 
 REQUEST_SECONDS = 30
 TRANSFER_SECONDS = 120
@@ -24,7 +24,7 @@ class RemoteFile:
 
 
 @dataclass(frozen=True)
-class Heard:
+class InboundMessage:
     """A message, or the press of a button, from anyone at all."""
 
     address: Address
@@ -49,7 +49,7 @@ class Listener(Protocol):
     def contact(self) -> None:
         """The platform has just shown that it can deliver messages."""
 
-    async def message(self, heard: Heard) -> None:
+    async def message(self, heard: InboundMessage) -> None:
         """Returns once the message is stored. Acknowledge it only then."""
 
     async def reaction(self, message: str, user: str, good: bool) -> None:
@@ -62,7 +62,7 @@ class Listener(Protocol):
         """The recently active chats, each with the id of its latest message."""
 
 
-class RefusedError(Exception):
+class PlatformRefusedError(Exception):
     """The platform will never take this message."""
 
 
@@ -109,10 +109,10 @@ class Platform(ABC):
         return shown
 
     async def edit(self, address: Address, message: str, text: str) -> None:
-        raise RefusedError("messages cannot be edited")
+        raise PlatformRefusedError("messages cannot be edited")
 
     def classify(self, failure: Exception) -> Exception:
-        """The library's error as a `RefusedError` or a `ThrottledError`. Any other is tried again later."""
+        """The library's error as a `PlatformRefusedError` or a `ThrottledError`. Any other is tried again later."""
         return failure
 
 

@@ -10,7 +10,7 @@ from tekne.gateway.platforms.base import Platform
 
 
 @dataclass(frozen=True)
-class Kind:
+class PlatformSpec:
     name: str
     title: str
     prefix: str
@@ -41,18 +41,20 @@ class Kind:
         return adapter
 
 
-KINDS = (
-    Kind("telegram", "Telegram", "TELEGRAM", ("BOT_TOKEN",)),
-    Kind("slack", "Slack", "SLACK", ("BOT_TOKEN", "APP_TOKEN"), has_open_threads=True),
-    Kind("discord", "Discord", "DISCORD", ("BOT_TOKEN",), has_open_threads=True),
-    Kind("whatsapp", "WhatsApp", "WHATSAPP_CLOUD", ("ACCESS_TOKEN", "PHONE_NUMBER_ID", "APP_SECRET", "VERIFY_TOKEN")),
-    Kind("feishu", "Feishu", "FEISHU", ("APP_ID", "APP_SECRET"), has_open_threads=True),
+PLATFORM_SPECS = (
+    PlatformSpec("telegram", "Telegram", "TELEGRAM", ("BOT_TOKEN",)),
+    PlatformSpec("slack", "Slack", "SLACK", ("BOT_TOKEN", "APP_TOKEN"), has_open_threads=True),
+    PlatformSpec("discord", "Discord", "DISCORD", ("BOT_TOKEN",), has_open_threads=True),
+    PlatformSpec(
+        "whatsapp", "WhatsApp", "WHATSAPP_CLOUD", ("ACCESS_TOKEN", "PHONE_NUMBER_ID", "APP_SECRET", "VERIFY_TOKEN")
+    ),
+    PlatformSpec("feishu", "Feishu", "FEISHU", ("APP_ID", "APP_SECRET"), has_open_threads=True),
 )
 
 
-def kind_named(name: str) -> Kind:
-    for kind in KINDS:
-        if name.strip().lower() in (kind.name, kind.hermes_name):
-            return kind
-    names = [kind.name for kind in KINDS]
+def platform_named(name: str) -> PlatformSpec:
+    for spec in PLATFORM_SPECS:
+        if name.strip().lower() in (spec.name, spec.hermes_name):
+            return spec
+    names = [spec.name for spec in PLATFORM_SPECS]
     raise TekneError(f"There is no platform {name}.", f"{did_you_mean(name, names)}These exist: {', '.join(names)}.")

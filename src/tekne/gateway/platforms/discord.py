@@ -15,8 +15,8 @@ from discord.http import Route
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
-from tekne.gateway.jobs import Address, Button, File
-from tekne.gateway.platforms.base import MAX_MISSED, Heard, Platform, RefusedError, RemoteFile, thumb
+from tekne.gateway.payloads import Address, Button, File
+from tekne.gateway.platforms.base import MAX_MISSED, InboundMessage, Platform, PlatformRefusedError, RemoteFile, thumb
 
 _INTENTS = discord.Intents(guilds=True, messages=True, message_content=True, reactions=True)
 _SPARE_SESSIONS = 20
@@ -85,11 +85,11 @@ class Discord(Platform):
     def classify(self, failure: Exception) -> Exception:
         """The library waits out rate limits itself."""
         is_final = isinstance(failure, discord.HTTPException) and failure.status in (400, 403, 404, 413)
-        return RefusedError(failure) if is_final else failure
+        return PlatformRefusedError(failure) if is_final else failure
 
     def _channel(self, address: Address) -> discord.PartialMessageable:
         if not (number := address.thread or address.chat).isdecimal():
-            raise RefusedError(f"{number} is not a channel's id, which is a number.")
+            raise PlatformRefusedError(f"{number} is not a channel's id, which is a number.")
         return self._client.get_partial_messageable(int(number))
 
     async def _gateway_url(self) -> yarl.URL:
@@ -154,7 +154,7 @@ class Discord(Platform):
         if guild and is_addressed and not isinstance(author, discord.Member):
             with suppress(discord.NotFound):  # History does not tell the author's roles.
                 author = await guild.fetch_member(author.id)
-        heard = Heard(
+        heard = InboundMessage(
             address,
             str(message.id),
             str(author.id),
@@ -175,7 +175,7 @@ class Discord(Platform):
             return
         (address, guild), user = await self._locate(press.channel_id), press.user
         command, at = str(press.data.get("custom_id")), press.created_at.timestamp()
-        heard = Heard(
+        heard = InboundMessage(
             address, str(press.id), str(user.id), "", command, at, bool(guild), is_press=True, roles=_roles(user)
         )
         await self.listener.message(heard)

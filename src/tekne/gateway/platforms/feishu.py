@@ -16,8 +16,8 @@ from typing import Any
 import httpx2
 
 from tekne.contracts.errors import MissingExtraError, TekneError
-from tekne.gateway.jobs import Address, Button, File
-from tekne.gateway.platforms.base import REQUEST_SECONDS, Heard, Platform, RefusedError, RemoteFile
+from tekne.gateway.payloads import Address, Button, File
+from tekne.gateway.platforms.base import REQUEST_SECONDS, InboundMessage, Platform, PlatformRefusedError, RemoteFile
 from tekne.gateway.platforms.feishu_api import FeishuApi
 
 MAX_EVENT_BYTES = 4_000_000
@@ -67,7 +67,7 @@ class Feishu(Platform):
     async def send_file(self, address: Address, file: File) -> str:
         upload, part = partial(self._api.call, "POST"), (file.name, file.data)
         if PurePath(file.name).suffix.lower() in (".png", ".jpg", ".jpeg", ".gif", ".webp"):
-            with suppress(RefusedError):  # Too large for a picture.
+            with suppress(PlatformRefusedError):  # Too large for a picture.
                 stored = await upload("im/v1/images", data={"image_type": "message"}, files={"image": part})
                 return await self._post(address, "image", stored["data"])
         stored = await upload("im/v1/files", data={"file_type": "stream", "file_name": file.name}, files={"file": part})
@@ -129,10 +129,12 @@ class Feishu(Platform):
                 address = Address("feishu", event["context"]["open_chat_id"], value["thread"])
                 user, command = event["operator"]["open_id"], value["command"]
                 # It is not told whether the chat is a group, and that is the guess which sends no pairing code there.
-                press = Heard(address, header["event_id"], user, "", command, time.time(), in_group=True, is_press=True)
+                press = InboundMessage(
+                    address, header["event_id"], user, "", command, time.time(), in_group=True, is_press=True
+                )
                 await self.listener.message(press)
 
-    def _heard(self, message: Event, user: str) -> Heard:
+    def _heard(self, message: Event, user: str) -> InboundMessage:
         number, content = message["message_id"], json.loads(message["content"])
         # A rich text is lines of elements. Any other kind of message is one element.
         lines = content["content"] if message["message_type"] == "post" else [[content]]
@@ -141,7 +143,7 @@ class Feishu(Platform):
         mine = {key for key, each in mentions.items() if each["id"].get("open_id") == self._me}
         names = {key: "" if key in mine else f"@{each['name']}" for key, each in mentions.items()}
         elements = [] if message["message_type"] == "sticker" else [each for line in lines for each in line]
-        return Heard(
+        return InboundMessage(
             Address(
                 "feishu", message["chat_id"], (message.get("root_id") or number) if message.get("thread_id") else ""
             ),

@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 
 from tekne.contracts.errors import TekneError
-from tekne.gateway.platforms.base import RefusedError, ThrottledError, downloaded
+from tekne.gateway.platforms.base import PlatformRefusedError, ThrottledError, downloaded
 
 _RATE_LIMITS = (99991400, 230020, 11232)
 _STALE_TOKEN = (99991661, 99991663)
@@ -33,7 +33,7 @@ class FeishuApi:
             self._renew_at = 0
             raise TekneError(why)
         if code:
-            raise RefusedError(why)
+            raise PlatformRefusedError(why)
         return answer
 
     async def download(self, path: str, **params: str) -> bytes:

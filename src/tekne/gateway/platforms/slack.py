@@ -21,20 +21,20 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from tekne.contracts.errors import TekneError
-from tekne.gateway.jobs import Address, Button, File
-from tekne.gateway.markdown import Dialect
+from tekne.gateway.markdown import Markup
+from tekne.gateway.payloads import Address, Button, File
 from tekne.gateway.platforms.base import (
     MAX_MISSED,
     TRANSFER_SECONDS,
-    Heard,
+    InboundMessage,
     Platform,
-    RefusedError,
+    PlatformRefusedError,
     RemoteFile,
     ThrottledError,
     downloaded,
 )
 
-_MRKDWN = Dialect(escape=partial(html.escape, quote=False), link="<{url}|{label}>")
+_MRKDWN = Markup(escape=partial(html.escape, quote=False), connection="<{url}|{label}>")
 _THUMBS = {"+1": True, "thumbsup": True, "-1": False, "thumbsdown": False}
 _BAD_TOKEN = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
 _PASSING = ("ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
@@ -120,7 +120,7 @@ class Slack(Platform):
         if isinstance(response, AsyncSlackResponse) and (wait := response.headers.get("Retry-After", "")).isdecimal():
             return ThrottledError(int(wait))  # The library waits only once.
         code = _code(failure)
-        return RefusedError(code) if code and code not in (*_PASSING, *_BAD_TOKEN) else failure
+        return PlatformRefusedError(code) if code and code not in (*_PASSING, *_BAD_TOKEN) else failure
 
     async def _listen(self) -> None:
         # With `process_before_response`, an event is acknowledged only once its listener has stored it.
@@ -157,7 +157,7 @@ class Slack(Platform):
                 else:
                     page = await self._web.conversations_history(**span)
             except SlackApiError as error:
-                if not isinstance(self.classify(error), RefusedError):
+                if not isinstance(self.classify(error), PlatformRefusedError):
                     raise
             else:
                 missed += (each | {"channel": address.chat} for each in page["messages"] if each["ts"] > last)
@@ -172,7 +172,7 @@ class Slack(Platform):
         in_group = _is_group(event["channel"])
         forwarded = [each for each in event.get("attachments", ()) if each.get("is_share")]
         files = [file for each in (event, *forwarded) for file in each.get("files", ())]
-        heard = Heard(
+        heard = InboundMessage(
             # In a channel, the reply to a message that is in no thread begins one.
             Address("slack", event["channel"], event.get("thread_ts") or (event["ts"] if in_group else "")),
             event["ts"],
@@ -197,7 +197,7 @@ class Slack(Platform):
         address = Address("slack", channel, body["message"].get("thread_ts", ""))
         command = action["action_id"]
         await self.listener.message(
-            Heard(address, stamp, user, "", command, float(stamp), _is_group(channel), is_press=True)
+            InboundMessage(address, stamp, user, "", command, float(stamp), _is_group(channel), is_press=True)
         )
         await ack()
 
@@ -222,7 +222,7 @@ class Slack(Platform):
 
     async def _download(self, file: Event) -> bytes:
         if not (url := file.get("url_private_download")):
-            raise RefusedError(f"Slack gives no URL for it ({file['file_access']})")
+            raise PlatformRefusedError(f"Slack gives no URL for it ({file['file_access']})")
         headers = {"Authorization": f"Bearer {self._web.token}"}
         async with self._http.get(url, headers=headers, raise_for_status=True) as response:
             return await downloaded(response.content.iter_any())
@@ -239,13 +239,13 @@ def _is_group(channel: str) -> bool:
 def _plain(text: str) -> str:
     """As it was typed, before Slack marked up its links."""
 
-    def link(match: re.Match[str]) -> str:
+    def connection(match: re.Match[str]) -> str:
         target, _, label = match[1].partition("|")
         if target.startswith(("#", "@", "!")):
             return target[0] + label if label else target
         return label if target.endswith(label) and label else f"{label} ({target})" if label else target
 
-    return re.sub(r"&(amp|lt|gt);", lambda match: html.unescape(match[0]), re.sub(r"<([^<>]+)>", link, text))
+    return re.sub(r"&(amp|lt|gt);", lambda match: html.unescape(match[0]), re.sub(r"<([^<>]+)>", connection, text))
 
 
 def _code(error: Exception) -> str:

@@ -28,27 +28,27 @@ from telegram.warnings import PTBDeprecationWarning
 
 from tekne.commands.registry import all_commands
 from tekne.contracts.errors import TekneError
-from tekne.gateway.jobs import Address, Button, File
-from tekne.gateway.markdown import Dialect
+from tekne.gateway.markdown import Markup
+from tekne.gateway.payloads import Address, Button, File
 from tekne.gateway.platforms.base import (
     REQUEST_SECONDS,
     TRANSFER_SECONDS,
-    Heard,
+    InboundMessage,
     Platform,
-    RefusedError,
+    PlatformRefusedError,
     RemoteFile,
     ThrottledError,
     thumb,
 )
 
-_HTML = Dialect(
+_HTML = Markup(
     escape=html.escape,
     bold="<b>{}</b>",
     italic="<i>{}</i>",
     struck="<s>{}</s>",
     code="<code>{}</code>",
     block='<pre><code class="language-{language}">{code}</code></pre>',
-    link='<a href="{url}">{label}</a>',
+    connection='<a href="{url}">{label}</a>',
     quote="<blockquote>{}</blockquote>".format,
 )
 _UPDATES = (Update.MESSAGE, Update.CALLBACK_QUERY, Update.MESSAGE_REACTION)
@@ -112,7 +112,7 @@ class Telegram(Platform):
                 wait = failure.retry_after
             return ThrottledError(wait.total_seconds() if isinstance(wait, timedelta) else wait)
         is_final = isinstance(failure, error.BadRequest | error.Forbidden | error.ChatMigrated)
-        return RefusedError(failure) if is_final or "Too Large" in str(failure) else failure
+        return PlatformRefusedError(failure) if is_final or "Too Large" in str(failure) else failure
 
     async def _poll(self) -> None:
         offset, seconds = None, 0
@@ -140,7 +140,7 @@ class Telegram(Platform):
         replied = message.reply_to_message
         author = replied.from_user.id if replied and replied.from_user and not replied.forum_topic_created else None
         is_quotable = replied and author in (self._bot.id, sender.id) and not replied.forward_origin
-        heard = Heard(
+        heard = InboundMessage(
             _address_of(message),
             str(message.message_id),
             str(sender.id),
@@ -159,7 +159,9 @@ class Telegram(Platform):
         if isinstance(message := press.message, Message):
             user, in_group = press.from_user, message.chat.type != "private"
             where, text = _address_of(message), press.data or ""
-            heard = Heard(where, press.id, str(user.id), user.full_name, text, time.time(), in_group, is_press=True)
+            heard = InboundMessage(
+                where, press.id, str(user.id), user.full_name, text, time.time(), in_group, is_press=True
+            )
             await self.listener.message(heard)
         with suppress(error.BadRequest):  # A press from while the gateway was off is too old to answer.
             await press.answer()
@@ -220,7 +222,9 @@ def _text_of(message: Message) -> str:
     text = message.text or message.caption or (message.sticker and message.sticker.emoji) or ""
     # A link's URL is not in the text, and its position counts UTF-16 units.
     units = text.encode("utf-16-le", "surrogatepass")
-    links = [(each.offset + each.length, each.url) for each in message.entities or message.caption_entities if each.url]
-    for end, url in sorted(links, reverse=True):
+    connections = [
+        (each.offset + each.length, each.url) for each in message.entities or message.caption_entities if each.url
+    ]
+    for end, url in sorted(connections, reverse=True):
         units = units[: 2 * end] + f" ({url})".encode("utf-16-le", "surrogatepass") + units[2 * end :]
     return units.decode("utf-16-le", "replace")

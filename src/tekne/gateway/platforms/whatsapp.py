@@ -16,15 +16,23 @@ from pywa_async.client import WhatsApp as Client
 from pywa_async.types.callback import Button as ReplyButton
 
 from tekne.contracts.errors import TekneError
-from tekne.gateway.jobs import Address, Button, File
-from tekne.gateway.markdown import Dialect
-from tekne.gateway.platforms.base import REQUEST_SECONDS, Heard, Platform, RefusedError, RemoteFile, downloaded, thumb
+from tekne.gateway.markdown import Markup
+from tekne.gateway.payloads import Address, Button, File
+from tekne.gateway.platforms.base import (
+    REQUEST_SECONDS,
+    InboundMessage,
+    Platform,
+    PlatformRefusedError,
+    RemoteFile,
+    downloaded,
+    thumb,
+)
 from tekne.gateway.splitting import utf16_length
 
 MAX_WEBHOOK_BYTES = 3 * 2**20
 MAX_WITH_BUTTONS = 1024
 MAX_PICTURE_BYTES = 5_000_000
-_MARKUP = Dialect(escape=str, block="```{code}```")
+_MARKUP = Markup(escape=str, block="```{code}```")
 _MEDIA = ("image", "document", "audio", "video", "sticker")
 
 Update = dict[str, Any]
@@ -74,12 +82,12 @@ class WhatsApp(Platform):
 
     def classify(self, failure: Exception) -> Exception:
         if isinstance(failure, ValueError) and "recipient" in str(failure).lower():
-            return RefusedError(failure)
+            return PlatformRefusedError(failure)
         if not isinstance(failure, errors.WhatsAppError):
             return failure
         passing = errors.ThrottlingError | errors.ExpiredAccessToken | errors.AuthException | errors.ServiceUnavailable
         may_pass = isinstance(failure, passing) or failure.is_transient or (failure.status_code or 0) >= 500
-        return (TekneError if may_pass else RefusedError)(failure.details or failure.message)
+        return (TekneError if may_pass else PlatformRefusedError)(failure.details or failure.message)
 
     def _get(self, name: str) -> str:
         return self.config.variable(f"WHATSAPP_CLOUD_{name}").strip()
@@ -150,7 +158,7 @@ class WhatsApp(Platform):
             text = f"My location: {content['latitude']}, {content['longitude']}"
         elif kind in ("text", *_MEDIA):
             text = content.get("body") or content.get("caption", "")
-        heard = Heard(
+        heard = InboundMessage(
             Address("whatsapp", user),
             message["id"],
             user,

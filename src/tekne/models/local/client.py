@@ -18,7 +18,7 @@ from tekne.contracts.events import Emit, Notice, Status
 from tekne.contracts.models import NoToolSupportError, Prompt, Reply
 from tekne.models.client import Client
 from tekne.models.endpoint import Endpoint
-from tekne.models.http import Connection
+from tekne.models.http import ModelConnection
 from tekne.models.local.prefix_cache import cache_name, read_fixed_part
 from tekne.models.local.server import Card
 from tekne.models.local.weights import find_weights
@@ -84,7 +84,7 @@ class LocalModel:
         record = self._card_path.with_suffix(".read")
         async with holding(self._card_path.with_suffix(".reading")):
             if not record.exists() or record.read_text() != f"{card.pid} {file.name}":
-                async with aclosing(Connection(wire.endpoint)) as server:
+                async with aclosing(ModelConnection(wire.endpoint)) as server:
                     await read_fixed_part(wire, server, card.url, file, prompt, emit)
                 record.write_text(f"{card.pid} {file.name}")
 

@@ -14,7 +14,7 @@ from tekne.contracts.events import Emit, Status, ignore
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Model, Prompt
 from tekne.models.capabilities import at
-from tekne.models.http import Connection
+from tekne.models.http import ModelConnection
 
 MAX_FILES = 3
 SAVE_SECONDS = 60
@@ -27,7 +27,9 @@ def cache_name(weights: Path, window: int, prompt: Prompt) -> str:
     return f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
 
 
-async def read_fixed_part(model: Model, server: Connection, root: str, file: Path, prompt: Prompt, emit: Emit) -> None:
+async def read_fixed_part(
+    model: Model, server: ModelConnection, root: str, file: Path, prompt: Prompt, emit: Emit
+) -> None:
     """Restore it, have the model read whatever is missing, and save it if that was much.
 
     Some chat templates begin with today's date, so a saved file may be of no use by tomorrow.

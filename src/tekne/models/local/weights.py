@@ -17,7 +17,7 @@ _PART = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf$)")
 
 
 @dataclass(frozen=True)
-class Download:
+class WeightsDownload:
     repository: str
     files: list[str]
     size: int
@@ -43,7 +43,7 @@ def find_weights(name: str, store: Path) -> Path | None:
     return folder / files[0] if files else None
 
 
-def plan_download(name: str, store: Path) -> Download:
+def plan_download(name: str, store: Path) -> WeightsDownload:
     repository, wanted = _parse(name)
     with _hub_errors(repository):
         from huggingface_hub import hf_hub_download, list_repo_files
@@ -54,7 +54,7 @@ def plan_download(name: str, store: Path) -> Download:
             fix = f"Name one of: {one_line(', '.join(offered), 400)}" if offered else "Choose a GGUF repository."
             raise TekneError(f"{repository} has no GGUF file for {wanted or DEFAULT_QUANTIZATION}.", fix)
         size = sum(hf_hub_download(repository, file, dry_run=True).file_size or 0 for file in files)
-    return Download(repository, files, size, store / repository)
+    return WeightsDownload(repository, files, size, store / repository)
 
 
 def _parse(name: str) -> tuple[str, str]:

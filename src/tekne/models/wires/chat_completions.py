@@ -13,8 +13,8 @@ from tekne.models.endpoint import COMPACT_TEMPERATURE, Endpoint
 from tekne.models.failures import failure_in_stream
 from tekne.models.wires.common import (
     CallDraft,
-    Draft,
     Json,
+    ReplyDraft,
     arguments_text,
     data_url,
     portable,
@@ -162,7 +162,7 @@ def _reported_cost(usage: _Usage) -> float | None:
     return usage.cost + (upstream if isinstance(upstream, int | float) else 0)
 
 
-class _Reader(Draft):
+class _Reader(ReplyDraft):
     def __init__(self, endpoint: Endpoint, emit: Emit) -> None:
         super().__init__(endpoint, emit)
         self._open_calls: dict[int | None, CallDraft] = {}

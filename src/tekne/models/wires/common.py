@@ -16,7 +16,7 @@ from tekne.contracts.events import Emit, ReasoningDelta, TextDelta
 from tekne.contracts.messages import Image, Message, ToolCall, Usage
 from tekne.contracts.models import Prompt, Reply
 from tekne.models.endpoint import Endpoint
-from tekne.models.failures import PassingError
+from tekne.models.failures import TransientError
 
 Json = dict[str, Any]
 MADE_BY = "made_by"
@@ -32,7 +32,7 @@ class CallDraft:
     arguments: list[str] = field(default_factory=list)
 
 
-class Draft:
+class ReplyDraft:
     """A reply being put together. It is no reply until the stream has said how it finished."""
 
     def __init__(self, endpoint: Endpoint, emit: Emit) -> None:
@@ -62,7 +62,7 @@ class Draft:
 
     def reply(self) -> Reply:
         if not self.finish:
-            raise PassingError("The model's reply was cut off, so nothing in it was run.", "Try again.")
+            raise TransientError("The model's reply was cut off, so nothing in it was run.", "Try again.")
         calls: dict[str, ToolCall] = {}
         for call in self.calls:
             for arguments in _split_arguments("".join(call.arguments)):
@@ -129,7 +129,7 @@ class Wire(Protocol):
     def request(self, prompt: Prompt, past: list[msgspec.Raw], endpoint: Endpoint) -> tuple[str, Json]:
         """The address and the body. `past` is the `history` of the prompt's messages."""
 
-    def reader(self, endpoint: Endpoint, emit: Emit) -> Draft: ...
+    def reader(self, endpoint: Endpoint, emit: Emit) -> ReplyDraft: ...
 
 
 def sent_back(message: Message, endpoint: Endpoint) -> Json:

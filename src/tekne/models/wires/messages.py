@@ -12,7 +12,7 @@ from tekne.contracts.messages import Message, Usage
 from tekne.contracts.models import Prompt
 from tekne.models.endpoint import Endpoint
 from tekne.models.failures import failure_in_stream
-from tekne.models.wires.common import CallDraft, Draft, Json, arguments_of, encoded, portable, sent_back
+from tekne.models.wires.common import CallDraft, Json, ReplyDraft, arguments_of, encoded, portable, sent_back
 
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 _BUDGETS = {"minimal": 1024, "low": 4000, "medium": 8000, "high": 16_000, "xhigh": 24_000, "max": 32_000}
@@ -110,7 +110,7 @@ class _Event(Struct):
     error: Any = None
 
 
-class _Reader(Draft):
+class _Reader(ReplyDraft):
     def __init__(self, endpoint: Endpoint, emit: Emit) -> None:
         super().__init__(endpoint, emit)
         self._calls: dict[int, CallDraft] = {}

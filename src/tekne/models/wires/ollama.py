@@ -10,7 +10,7 @@ from tekne.contracts.messages import Message, Usage
 from tekne.contracts.models import Prompt
 from tekne.models.endpoint import COMPACT_TEMPERATURE, Endpoint
 from tekne.models.failures import failure_in_stream
-from tekne.models.wires.common import CallDraft, Draft, Json, arguments_of, encoded, with_pictures_apart
+from tekne.models.wires.common import CallDraft, Json, ReplyDraft, arguments_of, encoded, with_pictures_apart
 
 _LEVELS = {"minimal": "low", "xhigh": "high", "max": "high"}
 
@@ -78,7 +78,7 @@ class _Line(Struct):
     error: Any = None
 
 
-class _Reader(Draft):
+class _Reader(ReplyDraft):
     def read(self, payload: bytes) -> None:
         line = msgspec.json.decode(payload, type=_Line)
         if line.error:

@@ -15,8 +15,8 @@ from tekne.models.endpoint import Endpoint
 from tekne.models.failures import failure_in_stream
 from tekne.models.wires.common import (
     CallDraft,
-    Draft,
     Json,
+    ReplyDraft,
     arguments_text,
     data_url,
     portable,
@@ -111,7 +111,7 @@ class _Event(Struct):
     error: Any = None
 
 
-class _Reader(Draft):
+class _Reader(ReplyDraft):
     def __init__(self, endpoint: Endpoint, emit: Emit) -> None:
         super().__init__(endpoint, emit)
         self._refused = False

@@ -20,23 +20,25 @@ _COMPILED = rb"\x7fELF|MZ[\s\S]{58}..\0\0|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xb
 _SEALED_ARCHIVE = rb"\x1f\x8b\x08|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd|PK\x03\x04"
 
 
-class Report(Struct, frozen=True):
+class ScanReport(Struct, frozen=True):
     verdict: Verdict
     findings: tuple[Finding, ...]
     """The dangerous ones first."""
 
-    def adding(self, cautions: Sequence[Finding]) -> "Report":
-        return Report("caution" if cautions and self.verdict == "safe" else self.verdict, (*self.findings, *cautions))
+    def adding(self, cautions: Sequence[Finding]) -> "ScanReport":
+        return ScanReport(
+            "caution" if cautions and self.verdict == "safe" else self.verdict, (*self.findings, *cautions)
+        )
 
 
-def scan_files(files: Mapping[str, bytes]) -> Report:
+def scan_files(files: Mapping[str, bytes]) -> ScanReport:
     """Every file is read, whatever its name, and whatever an ignore list among them says."""
     found = (finding for name, data in files.items() for finding in _scan_file(name, data))
     ordered = sorted(found, key=lambda each: (each.severity != "dangerous", each.file, each.line))
     worst_of_line: dict[tuple[str, int], Finding] = {}
     for finding in ordered:
         worst_of_line.setdefault((finding.file, finding.line), finding)
-    return Report(ordered[0].severity if ordered else "safe", tuple(worst_of_line.values()))
+    return ScanReport(ordered[0].severity if ordered else "safe", tuple(worst_of_line.values()))
 
 
 def _scan_file(name: str, data: bytes, *, is_packed: bool = False) -> Iterator[Finding]:

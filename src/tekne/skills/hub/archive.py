@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 
-from tekne.skills.hub.package import MAX_BYTES, MAX_FILES, RefusedError, check_path, check_size
+from tekne.skills.hub.package import MAX_BYTES, MAX_FILES, PackageRefusedError, check_path, check_size
 from tekne.skills.hub.tree import Kind, Node
 
 SUFFIXES = (".zip", ".skill", ".tar.gz", ".tgz", ".tar")
@@ -25,9 +25,9 @@ def unpack(data: bytes) -> dict[str, Node]:
             check_path(path)
             nodes[path] = node
     except UnicodeDecodeError:
-        raise RefusedError("the file names in its archive are not UTF-8") from None
+        raise PackageRefusedError("the file names in its archive are not UTF-8") from None
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, OSError, EOFError, ValueError, NotImplementedError):
-        raise RefusedError("it is not a readable ZIP or tar archive") from None
+        raise PackageRefusedError("it is not a readable ZIP or tar archive") from None
     return nodes
 
 
@@ -37,10 +37,10 @@ def _zip_members(data: bytes) -> Iterator[tuple[str, Node]]:
     check_size(len(members), sum(member.file_size for member in members))
     for member in members:
         if member.flag_bits & 1:
-            raise RefusedError("its archive is locked with a password")
+            raise PackageRefusedError("its archive is locked with a password")
         # Only these two are unpacked a piece at a time, so only they can be held to their declared size.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise RefusedError("its archive uses a compression other than Deflate")
+            raise PackageRefusedError("its archive uses a compression other than Deflate")
         mode = member.external_attr >> 16
         content = archive.open(member).read(member.file_size)
         yield member.filename, Node.of(content, "link" if stat.S_ISLNK(mode) else _kind(mode))
@@ -59,7 +59,7 @@ def _tar_members(data: bytes) -> Iterator[tuple[str, Node]]:
             elif member.isfile() and (file := archive.extractfile(member)):
                 yield member.name, Node.of(file.read(), _kind(member.mode))
             else:
-                raise RefusedError(f"{member.name} is a hard link or a device")
+                raise PackageRefusedError(f"{member.name} is a hard link or a device")
 
 
 def _kind(mode: int) -> Kind:

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from tekne.safety.injection import Finding
-from tekne.safety.scan import Report, scan_files
+from tekne.safety.scan import ScanReport, scan_files
 from tekne.skills.hub.package import MAX_BYTES, is_litter
 from tekne.skills.hub.sources.folder import entries
 
 
-def audit(folder: Path) -> Report:
+def audit(folder: Path) -> ScanReport:
     files: dict[str, bytes] = {}
     unread: list[Finding] = []
     room = MAX_BYTES

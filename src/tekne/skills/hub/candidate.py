@@ -8,10 +8,10 @@ from functools import cached_property
 
 from tekne.contracts.errors import TekneError
 from tekne.safety.injection import Finding
-from tekne.safety.scan import Report, scan_files
+from tekne.safety.scan import ScanReport, scan_files
 from tekne.skills.discovery import SUPPORT_FOLDERS
 from tekne.skills.format import MAX_NAME, Document, parse, slug
-from tekne.skills.hub.package import Package, RefusedError, content_hash, is_main_file, is_windows_name
+from tekne.skills.hub.package import Package, PackageRefusedError, content_hash, is_main_file, is_windows_name
 
 
 class BlockedError(TekneError):
@@ -28,9 +28,9 @@ class Candidate:
         try:
             text = package.files[package.main_file].removeprefix(codecs.BOM_UTF8).decode()
         except UnicodeDecodeError:
-            raise RefusedError("its SKILL.md is not UTF-8 text") from None
+            raise PackageRefusedError("its SKILL.md is not UTF-8 text") from None
         if not text.strip():
-            raise RefusedError("its SKILL.md is empty")
+            raise PackageRefusedError("its SKILL.md is empty")
         if not new_name:
             return cls(package)
         files = {**package.files, package.main_file: _renamed(text, new_name).encode()}
@@ -65,7 +65,7 @@ class Candidate:
         return content_hash(self.package.files)
 
     @cached_property
-    def report(self) -> Report:
+    def report(self) -> ScanReport:
         flagged = Finding(self.package.main_file, 1, "flagged by its source", self.package.warning, "caution")
         return scan_files(self.package.files).adding([flagged] if self.package.warning else [])
 

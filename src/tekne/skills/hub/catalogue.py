@@ -12,13 +12,13 @@ from urllib.parse import urlsplit
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
 from tekne.skills.format import slug
+from tekne.skills.hub.client import HubClient
 from tekne.skills.hub.listing import SOURCES, AmbiguousError, Listing, NotFoundError, Trust
 from tekne.skills.hub.package import Package
 from tekne.skills.hub.sources import folder, git, marketplace, skills_sh, url, well_known
 from tekne.skills.hub.sources.clawhub import ClawHub
 from tekne.skills.hub.sources.github import GitHub, Place
 from tekne.skills.hub.taps import Tap, Taps
-from tekne.skills.hub.web import Web
 from tekne.skills.settings import HubSettings
 from tekne.store.terms import terms
 
@@ -38,7 +38,9 @@ class Results:
 
 
 class Catalogue:
-    def __init__(self, web: Web, settings: HubSettings, token: str, taps: Taps, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, web: HubClient, settings: HubSettings, token: str, taps: Taps, warn: Callable[[str], None]
+    ) -> None:
         self._web = web
         self._settings = settings
         self._taps = taps

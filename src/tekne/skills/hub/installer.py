@@ -39,7 +39,7 @@ class Installer:
         self._root = library.root
         self._lock = FileLock(locks / "skills.lock")
 
-    def installed(self) -> dict[str, lock.Entry]:
+    def installed(self) -> dict[str, lock.LockEntry]:
         return lock.installed(self._root)
 
     def name_of(self, wanted: str) -> str:
@@ -52,7 +52,7 @@ class Installer:
         guess = did_you_mean(wanted, names)
         raise TekneError(f"No skill `{wanted}` is installed.", f"{guess}`tekne skills list --source hub` shows them.")
 
-    def folder_of(self, entry: lock.Entry) -> Path:
+    def folder_of(self, entry: lock.LockEntry) -> Path:
         try:
             check_path(entry.install_path)
         except TekneError:
@@ -60,7 +60,7 @@ class Installer:
             raise TekneError(cause, "Mend .hub/lock.json there.") from None
         return self._root / entry.install_path
 
-    def is_edited(self, entry: lock.Entry) -> bool:
+    def is_edited(self, entry: lock.LockEntry) -> bool:
         return content_hash(_files_in(self.folder_of(entry))) != entry.content_hash
 
     def place_for(self, candidate: Candidate, category: str, *, again: bool) -> str:
@@ -91,7 +91,7 @@ class Installer:
             keep = bool(earlier and self.is_edited(earlier))
             staged = Path(quarantine, "skill")
             _write(staged, candidate, list(candidate.package.files))
-            # Recorded first, so that a stranger's skill is never on the shelf as the user's own.
+            # Recorded first, so that a stranger's skill is never taken for the user's own.
             self._record("install", candidate, place, None)
             return self._swap(self._root / place, staged, keep=keep)
 
@@ -153,9 +153,9 @@ class Installer:
             shutil.rmtree(archived.parent)
         return archived if keep else None
 
-    def _record(self, action: str, candidate: Candidate, place: str, earlier: lock.Entry | None) -> None:
+    def _record(self, action: str, candidate: Candidate, place: str, earlier: lock.LockEntry | None) -> None:
         package, now = candidate.package, datetime.now(UTC).isoformat(timespec="seconds")
-        entry = lock.Entry(
+        entry = lock.LockEntry(
             source=package.source,
             identifier=package.identifier,
             trust_level=package.trust,
@@ -175,7 +175,7 @@ class Installer:
         lock.save(self._root, others | {candidate.name: entry})
         self._log(action, candidate.name, entry)
 
-    def _log(self, action: str, name: str, entry: lock.Entry) -> None:
+    def _log(self, action: str, name: str, entry: lock.LockEntry) -> None:
         fields = (action, name, entry.identifier, entry.trust_level, entry.scan_verdict, entry.content_hash)
         with (self._root / ".hub" / "audit.log").open("a", encoding="utf-8") as log:
             print(datetime.now(UTC).isoformat(timespec="seconds"), *fields, sep="\t", file=log)

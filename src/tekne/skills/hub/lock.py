@@ -12,7 +12,7 @@ from tekne.contracts.errors import TekneError
 MAX_BYTES = 50_000_000
 
 
-class Entry(Struct, frozen=True):
+class LockEntry(Struct, frozen=True):
     source: str = ""
     identifier: str = ""
     trust_level: str = "community"
@@ -29,10 +29,10 @@ class Entry(Struct, frozen=True):
 
 class _Lock(Struct):
     version: int = 1
-    installed: dict[str, Entry] = {}
+    installed: dict[str, LockEntry] = {}
 
 
-def installed(skills_root: Path) -> dict[str, Entry]:
+def installed(skills_root: Path) -> dict[str, LockEntry]:
     path = _path(skills_root)
     if not path.exists():
         return {}
@@ -43,7 +43,7 @@ def installed(skills_root: Path) -> dict[str, Entry]:
         raise TekneError(f"{path} cannot be read ({error}).", fix) from None
 
 
-def save(skills_root: Path, entries: dict[str, Entry]) -> None:
+def save(skills_root: Path, entries: dict[str, LockEntry]) -> None:
     replace_file(_path(skills_root), msgspec.json.format(msgspec.json.encode(_Lock(1, entries))) + b"\n")
 
 

@@ -17,7 +17,7 @@ MAX_BYTES = 20_000_000
 MAX_PATH = 240
 
 
-class RefusedError(TekneError):
+class PackageRefusedError(TekneError):
     def __init__(self, reason: str) -> None:
         super().__init__(f"The skill is refused: {reason}.", "Nothing was installed. Tell its author.")
 
@@ -61,17 +61,17 @@ def content_hash(files: Mapping[str, bytes]) -> str:
 
 def check_size(files: int, size: int) -> None:
     if files > MAX_FILES or size > MAX_BYTES:
-        raise RefusedError(f"it is over the limit of {MAX_FILES:,} files or {MAX_BYTES // 1_000_000} MB")
+        raise PackageRefusedError(f"it is over the limit of {MAX_FILES:,} files or {MAX_BYTES // 1_000_000} MB")
 
 
 def check_path(path: str) -> None:
     parts = path.split("/")
     if "\\" in path or PureWindowsPath(path).drive or not {"", ".", ".."}.isdisjoint(parts):
-        raise RefusedError(f"the path {path!r} leads out of its folder")
+        raise PackageRefusedError(f"the path {path!r} leads out of its folder")
     if len(path.encode(errors="replace")) > MAX_PATH or re.search("[\x00-\x1f\ud800-\udfff]", path):
-        raise RefusedError(f"the path {path[:MAX_PATH]!r} is unreadable or over {MAX_PATH} bytes")
+        raise PackageRefusedError(f"the path {path[:MAX_PATH]!r} is unreadable or over {MAX_PATH} bytes")
     if sys.platform == "win32" and not all(map(is_windows_name, parts)):
-        raise RefusedError(f"Windows cannot store a file named {path!r}")
+        raise PackageRefusedError(f"Windows cannot store a file named {path!r}")
 
 
 def is_windows_name(name: str) -> bool:
@@ -84,5 +84,5 @@ def check_distinct(paths: Collection[str]) -> None:
     taken = {parent for path in spelled.values() for parent in path.parents}
     for path, plain in spelled.items():
         if plain in taken:
-            raise RefusedError(f"{path!r} clashes with another of its paths")
+            raise PackageRefusedError(f"{path!r} clashes with another of its paths")
         taken.add(plain)

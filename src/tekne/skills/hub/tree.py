@@ -11,7 +11,7 @@ from tekne.skills.format import parse, slug
 from tekne.skills.hub.listing import AmbiguousError, NotFoundError
 from tekne.skills.hub.package import (
     Package,
-    RefusedError,
+    PackageRefusedError,
     check_distinct,
     check_path,
     check_size,
@@ -68,7 +68,7 @@ class Tree:
         check_distinct(nodes)
         files = dict(zip(nodes, await a_few_at_once(node.read for node in nodes.values()), strict=True))
         if not any(map(is_main_file, files)):
-            raise RefusedError("its SKILL.md is not a file")
+            raise PackageRefusedError("its SKILL.md is not a file")
         executables = frozenset(path for path, node in nodes.items() if node.kind == "executable")
         name = posixpath.basename(folder) or self.root_name
         return Package(self.source, self.identify(folder), name, files, executables, self.version)
@@ -117,7 +117,7 @@ class Tree:
             target = posixpath.normpath(posixpath.join(posixpath.dirname(real), written))
             reached = [each for each in inside if _is_within(each, target)]
             if not reached or depth == MAX_LINK_DEPTH:
-                raise RefusedError(f"{real} is a link to {written[:200]!r}, which is not one of its own files")
+                raise PackageRefusedError(f"{real} is a link to {written[:200]!r}, which is not one of its own files")
             pending += ((path + each.removeprefix(target), each, depth + 1) for each in reached)
         check_size(len(plain), size)
         return dict(sorted(plain.items()))

@@ -14,10 +14,10 @@ from playwright.async_api import TimeoutError as PageTimeoutError
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.browser.gate import Gate
 from tekne.tools.browser.program import find_browser
+from tekne.tools.browser.proxy import SocksProxy
 from tekne.tools.settings import BrowserSettings
-from tekne.tools.web.reach import Reach, web_address
+from tekne.tools.web.network_policy import NetworkPolicy, web_address
 
 ACTION_SECONDS = 5
 SETTLE_SECONDS = 0.3
@@ -36,14 +36,14 @@ _NOISE = re.compile(r" \[(cursor=pointer|box=[^\]]*)\]")
 _BOX = re.compile(r"\[box=-?[\d.]+,(-?[\d.]+),-?[\d.]+,(-?[\d.]+)\]")
 
 
-class Session:
-    def __init__(self, settings: BrowserSettings, reach: Reach) -> None:
+class BrowserSession:
+    def __init__(self, settings: BrowserSettings, network: NetworkPolicy) -> None:
         self.console: deque[str] = deque(maxlen=MAX_CONSOLE_LINES)
         self.next_answer: str | None = None
         """Given to the next dialog that asks something. Without one, it is dismissed."""
         self._settings = settings
-        self._reach = reach
-        self._gate = Gate(reach)
+        self._network = network
+        self._proxy = SocksProxy(network)
         self._events: deque[str] = deque(maxlen=10)
         self._refusal: TekneError | None = None
         self._running = AsyncExitStack()
@@ -71,9 +71,9 @@ class Session:
 
     async def open(self, address: str) -> None:
         url = web_address(address)
-        await self._reach.route_to(url)  # Only for the clearer refusal. The gate checks it again.
+        await self._network.route_to(url)  # Only for the clearer refusal. The gate checks it again.
         async with self.page(start=True) as page:
-            self._gate.refusals.clear()
+            self._proxy.refusals.clear()
             self._events.clear()
             self._refusal = None
             try:
@@ -93,8 +93,8 @@ class Session:
                     return found
         raise TekneError(f"The page has no element {one_line(ref, 40)}.", "Use a ref from a new browser_snapshot.")
 
-    async def snapshot(self, most_bytes: int | None) -> str:
-        """An outline of the page. If it is over `most_bytes`, the part that begins where the page is scrolled to."""
+    async def snapshot(self, max_bytes: int | None) -> str:
+        """An outline of the page. If it is over `max_bytes`, the part that begins where the page is scrolled to."""
         await asyncio.sleep(SETTLE_SECONDS)  # A click's navigation or new tab has to begin before it can be awaited.
         async with self.page() as page:
             with suppress(PageTimeoutError):
@@ -102,7 +102,7 @@ class Session:
             outline = await page.aria_snapshot(mode="ai", boxes=True, timeout=self._settings.command_timeout * 1000)
             head = [f"{one_line(await page.title(), 200)} ({one_line(page.url, 500)})", *self._news()]
         lines = [line for line in outline.splitlines() if not _BARE_CONTAINER.fullmatch(_NOISE.sub("", line))]
-        return "\n".join([*head, *_window(lines, most_bytes and most_bytes - len("\n".join(head).encode()))])
+        return "\n".join([*head, *_window(lines, max_bytes and max_bytes - len("\n".join(head).encode()))])
 
     async def aclose(self) -> None:
         self._context = None
@@ -112,8 +112,8 @@ class Session:
     async def _start(self) -> BrowserContext:
         settings = self._settings
         async with AsyncExitStack() as started:
-            proxy = await self._gate.open()
-            started.push_async_callback(self._gate.aclose)
+            proxy = await self._proxy.open()
+            started.push_async_callback(self._proxy.aclose)
             playwright = await started.enter_async_context(async_playwright())
             try:
                 browser = await playwright.chromium.launch(
@@ -154,7 +154,7 @@ class Session:
 
     def _note_failure(self, request: Request) -> None:
         """Only a page's own requests are told of, not those that the browser makes for itself."""
-        if refusal := self._gate.refusals.get(urlsplit(request.url).hostname or ""):
+        if refusal := self._proxy.refusals.get(urlsplit(request.url).hostname or ""):
             self._refusal = refusal
             if str(refusal) not in self._events:
                 self._events.append(str(refusal))
@@ -175,15 +175,15 @@ class Session:
         return TekneError(one_line(f"{first} {why}", 500), "browser_snapshot shows the page as it is now.")
 
 
-def _window(lines: list[str], most_bytes: int | None) -> list[str]:
+def _window(lines: list[str], max_bytes: int | None) -> list[str]:
     shown = [" " * ((len(line) - len(line.lstrip())) // 2) + _NOISE.sub("", line).lstrip() for line in lines]
-    if most_bytes is None or len("\n".join(shown).encode()) <= most_bytes:
+    if max_bytes is None or len("\n".join(shown).encode()) <= max_bytes:
         return shown
     boxes = ((index, _BOX.search(line)) for index, line in enumerate(lines))
     tops = [(index, float(box[1])) for index, box in boxes if box and float(box[2]) > 0]
     # After the last that is scrolled past, since a fixed header is in view wherever the page is.
     start = max((index for index, top in tops if top < 0), default=0)
-    end, room = start, most_bytes - 150
+    end, room = start, max_bytes - 150
     while end < len(shown) and (end == start or (room := room - len(shown[end].encode()) - 1) > 0):
         end += 1
     rest = f"[{start:,} lines are above and {len(shown) - end:,} below. Use browser_scroll, or full=true.]"

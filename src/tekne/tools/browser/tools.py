@@ -15,10 +15,10 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult, about, tool
-from tekne.tools.settings import BrowserSettings, ReachSettings
+from tekne.tools.settings import BrowserSettings, NetworkSettings
 
 if TYPE_CHECKING:
-    from tekne.tools.browser.session import Session
+    from tekne.tools.browser.session import BrowserSession
 
 MAX_SNAPSHOT_BYTES = 12_000
 
@@ -28,7 +28,7 @@ Ref = Annotated[str, about("As in the snapshot: e5")]
 @dataclass
 class Browser:
     config: Config
-    most_bytes: int
+    max_bytes: int
     look: Callable[[Image, str], Awaitable[str]]
     """Puts a question about a picture to a model that can see."""
 
@@ -55,7 +55,7 @@ class Browser:
 
     async def browser_snapshot(self, full: bool = False) -> str:
         """The open page's text and elements, with refs."""
-        return await self._session.snapshot(None if full else min(self.most_bytes, MAX_SNAPSHOT_BYTES))
+        return await self._session.snapshot(None if full else min(self.max_bytes, MAX_SNAPSHOT_BYTES))
 
     async def browser_click(self, ref: Ref) -> str:
         """Click an element of the page."""
@@ -137,11 +137,11 @@ class Browser:
             await self._session.aclose()
 
     @cached_property
-    def _session(self) -> "Session":
-        from tekne.tools.browser.session import Session
-        from tekne.tools.web.reach import Reach
+    def _session(self) -> "BrowserSession":
+        from tekne.tools.browser.session import BrowserSession
+        from tekne.tools.web.network_policy import NetworkPolicy
 
-        return Session(self.config.read(BrowserSettings), Reach(self.config.read(ReachSettings)))
+        return BrowserSession(self.config.read(BrowserSettings), NetworkPolicy(self.config.read(NetworkSettings)))
 
     async def _capture(self, full_page: bool) -> tuple[Image, Path]:
         async with self._session.page() as page:

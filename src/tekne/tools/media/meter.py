@@ -8,7 +8,7 @@ from tekne.contracts.messages import Usage
 from tekne.contracts.models import DailyCapError, ModelInfo
 from tekne.models.settings import UsageSettings
 from tekne.store.usage import Ledger
-from tekne.tools.media.services import Service
+from tekne.tools.media.services import MediaService
 
 _PRICE_SETTINGS = {"image_gen": "image_gen.price", "tts": "tts.openai.price"}
 
@@ -32,7 +32,7 @@ class MediaMeter:
             fix = "Work can go on tomorrow, or the user can raise usage.daily_cost_cap_usd."
             raise DailyCapError(f"Today's calls have cost ${spent:.2f}, and the daily cap is ${self._cap:g}.", fix)
 
-    def record(self, purpose: str, service: Service, usage: Usage) -> None:
+    def record(self, purpose: str, service: MediaService, usage: Usage) -> None:
         self.ledger.record(self.session_id, purpose, ModelInfo(service.model, service.name, 0, False), usage)
         self._spent += usage.cost_usd or 0
         if self._cap and usage.cost_usd is None and service.model not in self._warned:

@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from tekne.contracts.messages import Usage
-from tekne.tools.media.services import Service
+from tekne.tools.media.services import MediaService
 
 # fal reports no usage. It charges by the megapixel, and each size that Tekne asks for is about one.
 _PER_PICTURE = {"fal-ai/flux-2/klein/9b": 0.006}
@@ -14,7 +14,7 @@ class _Details(Struct):
     audio_tokens: int | None = None
 
 
-class Tokens(Struct):
+class MediaTokens(Struct):
     """OpenAI's `usage`. Its Images and Realtime APIs spell the details differently."""
 
     input_tokens: int = 0
@@ -23,7 +23,7 @@ class Tokens(Struct):
     realtime_output: _Details | None = field(default=None, name="output_token_details")
 
 
-def priced(service: Service, tokens: Tokens | None, units: float) -> Usage:
+def priced(service: MediaService, tokens: MediaTokens | None, units: float) -> Usage:
     """`units` are those of the user's price: pictures, or millions of characters."""
     if service.price is not None:
         cost: float | None = service.price * units
@@ -31,11 +31,11 @@ def priced(service: Service, tokens: Tokens | None, units: float) -> Usage:
         cost = None
     else:
         cost = _from_table(service.model, tokens) if tokens else _PER_PICTURE.get(service.model)
-    tokens = tokens or Tokens()
+    tokens = tokens or MediaTokens()
     return Usage(tokens.input_tokens, 0, tokens.output_tokens, cost and round(cost, 10))
 
 
-def _from_table(model: str, tokens: Tokens) -> float | None:
+def _from_table(model: str, tokens: MediaTokens) -> float | None:
     import genai_prices
 
     # Until the table has GPT Image 2.6, its tokens are counted at the rates of 2.5.

@@ -12,10 +12,10 @@ from msgspec import Struct
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.media.prices import Tokens
-from tekne.tools.media.services import Service
+from tekne.tools.media.prices import MediaTokens
+from tekne.tools.media.services import MediaService
 from tekne.tools.web.fetch import MAX_BYTES, decoded
-from tekne.tools.web.reach import web_address
+from tekne.tools.web.network_policy import web_address
 
 SAMPLE_RATE = 24_000
 READ_SECONDS = 300
@@ -37,7 +37,7 @@ class _Status(Struct):
 class _Response(Struct):
     status: str = ""
     status_details: _Status | None = None
-    usage: Tokens | None = None
+    usage: MediaTokens | None = None
 
 
 class _Event(Struct):
@@ -52,7 +52,7 @@ class Reading:
     samples: bytearray = field(default_factory=bytearray)
     """16-bit, in one channel."""
     transcript: str = ""
-    tokens: Tokens | None = None
+    tokens: MediaTokens | None = None
     failure: str = "the connection closed early"
     """Empty once the whole text has been read. A reading that failed may still have been charged for."""
 
@@ -66,7 +66,7 @@ class Reading:
         return bytes(encoder.encode(bytes(self.samples)) + encoder.flush())
 
 
-async def read_aloud(service: Service, voice: str, text: str) -> Reading:
+async def read_aloud(service: MediaService, voice: str, text: str) -> Reading:
     url, reading = web_address(f"{service.base_url}/realtime"), Reading()
     try:
         async with (

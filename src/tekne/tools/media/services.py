@@ -16,7 +16,7 @@ _RETIRED_SPEECH_MODELS = ("tts-1", _SPEECH_MODEL)
 
 
 @dataclass(frozen=True)
-class Service:
+class MediaService:
     name: str
     base_url: str = ""
     key: str = field(default="", repr=False)
@@ -37,7 +37,7 @@ class Service:
         return {"Authorization": f"{'Key' if self.name == 'fal' else 'Bearer'} {self.key}"} if self.key else {}
 
 
-def picture_service(config: Config) -> Service:
+def image_service(config: Config) -> MediaService:
     """Raises what is lacking."""
     settings = config.read(ImageSettings)
     with_key = (name for name in _HOSTED if _key(config, name))
@@ -51,7 +51,7 @@ def picture_service(config: Config) -> Service:
     return replace(service, model=settings.model or _PICTURE_MODELS[name], price=settings.price)
 
 
-def speech_service(config: Config) -> Service:
+def speech_service(config: Config) -> MediaService:
     """Raises what is lacking."""
     settings = config.read(SpeechSettings)
     name = settings.provider.strip().lower()
@@ -61,10 +61,10 @@ def speech_service(config: Config) -> Service:
         raise TekneError(f"Tekne cannot speak with {name}.", "Set tts.provider to edge or openai.")
     if not find_spec("edge_tts"):
         raise MissingExtraError("Speech", "speech")
-    return Service(name)
+    return MediaService(name)
 
 
-def _openai_speech(config: Config, settings: OpenAIVoice) -> Service:
+def _openai_speech(config: Config, settings: OpenAIVoice) -> MediaService:
     service = _service(config, "openai", settings.base_url, settings.api_key)
     model = settings.model or _SPEECH_MODEL
     is_retired = service.is_vendors and model.startswith(_RETIRED_SPEECH_MODELS)
@@ -74,7 +74,7 @@ def _openai_speech(config: Config, settings: OpenAIVoice) -> Service:
     return service
 
 
-def _service(config: Config, name: str, base_url: str, key: str) -> Service:
+def _service(config: Config, name: str, base_url: str, key: str) -> MediaService:
     """The provider's own key goes to the provider's own address alone."""
     variable, own_url = _HOSTED[name]
     if unset := VARIABLE.search(f"{base_url} {key}"):
@@ -82,7 +82,7 @@ def _service(config: Config, name: str, base_url: str, key: str) -> Service:
     base_url, key = base_url.strip().rstrip("/") or own_url, key.strip()
     if base_url == own_url and not (key := key or _key(config, name)):
         raise TekneError(f"{name} needs its own key, as {variable}.", f"Run: tekne config set {variable} VALUE")
-    return Service(name, base_url, key)
+    return MediaService(name, base_url, key)
 
 
 def _key(config: Config, name: str) -> str:

@@ -10,7 +10,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.tools.media.meter import MediaMeter
 from tekne.tools.media.prices import priced
-from tekne.tools.media.services import Service, speech_service
+from tekne.tools.media.services import MediaService, speech_service
 from tekne.tools.settings import SpeechSettings
 from tekne.tools.web.fetch import ask_service
 
@@ -53,7 +53,7 @@ def voice_for(text: str, chosen: str) -> str:
     return chosen if not script or chosen[:3] == voice[:3] or "Multilingual" in chosen else voice
 
 
-async def _realtime(service: Service, meter: MediaMeter, text: str, voice: str) -> Speech:
+async def _realtime(service: MediaService, meter: MediaMeter, text: str, voice: str) -> Speech:
     from tekne.tools.media.realtime import read_aloud
 
     reading = await read_aloud(service, voice, text)

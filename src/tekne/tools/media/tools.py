@@ -46,10 +46,10 @@ class Media:
         image_url: Annotated[str, about("A picture to change: its path or web address")] = "",
     ) -> str:
         """Draw a picture (an image) from a description."""
-        from tekne.tools.media.pictures import paint
+        from tekne.tools.media.images import generate_image
 
         source = await self._picture(image_url) if image_url else None
-        image = await paint(self.config, self.meter, _checked(prompt), aspect_ratio, source)
+        image = await generate_image(self.config, self.meter, _checked(prompt), aspect_ratio, source)
         return f"MEDIA:{save_media(self.config.home.cache / 'media', image.data, image.media_type)}"
 
     async def text_to_speech(self, text: str, output_path: Annotated[str, about("An .mp3 file")] = "") -> str:
@@ -68,7 +68,7 @@ class Media:
         return f"{saved}\nThe voice changed the words, and said: {speech.reworded}" if speech.reworded else saved
 
     async def _picture(self, source: str) -> Image:
-        from tekne.tools.media.pictures import picture_at
+        from tekne.tools.media.images import picture_at
 
         if _is_address(source := source.strip().removeprefix("MEDIA:")):
             return await picture_at(self.config, source)

@@ -12,7 +12,7 @@ import msgspec
 from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.web.reach import Reach, Route, web_address
+from tekne.tools.web.network_policy import NetworkPolicy, Route, web_address
 
 MAX_BYTES = 25_000_000
 MAX_REDIRECTS = 10
@@ -38,14 +38,14 @@ class ServiceError(TekneError):
         self.status = status
 
 
-async def download(address: str, reach: Reach) -> Download:
+async def download(address: str, network: NetworkPolicy) -> Download:
     """Fetch an address that a model or a page chose. Each step of a redirect is checked anew."""
     url = web_address(address)
     cookies = httpx2.Cookies()
     async with _explained(url.host, FETCH_SECONDS):
         for _ in range(MAX_REDIRECTS + 1):
             request = httpx2.Request("GET", url, headers=_AGENT | {"Accept": "*/*"}, cookies=cookies)
-            async with _sent(request, await reach.route_to(url)) as response:
+            async with _sent(request, await network.route_to(url)) as response:
                 if response.has_redirect_location:
                     response.request = request  # Cookies belong to the name, not to the address that was dialled.
                     cookies.extract_cookies(response)

@@ -10,7 +10,7 @@ from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.tools.web.fetch import ServiceError, ask_service, decoded
-from tekne.tools.web.services import SERVICES, Service, choose_service
+from tekne.tools.web.services import SERVICES, SearchService, choose_service
 
 SEARCH_SECONDS = 30
 MAX_EXCERPT = 500
@@ -44,7 +44,7 @@ async def search(config: Config, query: str, most: int) -> str:
     return "\n\n".join(f"{number}. {hit}" for number, hit in enumerate(hits[:most], 1)) or "Nothing was found."
 
 
-async def _ask(config: Config, service: Service, query: str, most: int) -> list[_Hit]:
+async def _ask(config: Config, service: SearchService, query: str, most: int) -> list[_Hit]:
     base = (config.variable(service.url_variable) or service.base_url).strip().rstrip("/")
     request = service.request(query, most, config.variable(service.key_variable).strip())
     url = base.removesuffix(service.path) + service.path

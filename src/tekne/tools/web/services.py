@@ -21,7 +21,7 @@ _SEARXNG_FIXES = {
 
 
 @dataclass(frozen=True)
-class Service:
+class SearchService:
     name: str
     key_variable: str
     url_variable: str
@@ -59,16 +59,18 @@ def _searxng(query: str, most: int, key: str) -> dict[str, Any]:
 
 
 SERVICES = (
-    Service("tavily", "TAVILY_API_KEY", "TAVILY_BASE_URL", "https://api.tavily.com", _tavily, fixes=_TAVILY_FIXES),
-    Service(
+    SearchService(
+        "tavily", "TAVILY_API_KEY", "TAVILY_BASE_URL", "https://api.tavily.com", _tavily, fixes=_TAVILY_FIXES
+    ),
+    SearchService(
         "brave", "BRAVE_SEARCH_API_KEY", "BRAVE_BASE_URL", "https://api.search.brave.com", _brave, "/res/v1/web/search"
     ),
-    Service("exa", "EXA_API_KEY", "EXA_BASE_URL", "https://api.exa.ai", _exa),
-    Service("searxng", "", "SEARXNG_URL", "", _searxng, fixes=_SEARXNG_FIXES),
+    SearchService("exa", "EXA_API_KEY", "EXA_BASE_URL", "https://api.exa.ai", _exa),
+    SearchService("searxng", "", "SEARXNG_URL", "", _searxng, fixes=_SEARXNG_FIXES),
 )
 
 
-def choose_service(config: Config) -> Service | None:
+def choose_service(config: Config) -> SearchService | None:
     """None stands for DuckDuckGo. Raises what is lacking."""
     settings = config.read(WebSettings)
     name = (settings.search_backend or settings.backend).strip().lower().replace("_", "-").removesuffix("-free")

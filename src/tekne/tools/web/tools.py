@@ -8,7 +8,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult, tool
 from tekne.execution.output import OutputLimit
-from tekne.tools.settings import ReachSettings, WebSettings
+from tekne.tools.settings import NetworkSettings, WebSettings
 
 MAX_QUERY_CHARACTERS = 400
 MAX_RESULTS = 20
@@ -17,7 +17,7 @@ MIN_PAGE_BYTES = 200
 
 
 @dataclass(frozen=True)
-class Web:
+class WebTools:
     config: Config
     limit: OutputLimit
 
@@ -40,7 +40,7 @@ class Web:
         if not 0 < len(urls := list(dict.fromkeys(urls))) <= MAX_PAGES:
             raise TekneError(f"A call reads 1 to {MAX_PAGES} addresses.", "Give that many.")
         characters = char_limit if char_limit > 0 else self.config.read(WebSettings).extract_char_limit
-        pages = await asyncio.gather(*(self._page(url, characters, self.limit.most_bytes // len(urls)) for url in urls))
+        pages = await asyncio.gather(*(self._page(url, characters, self.limit.max_bytes // len(urls)) for url in urls))
         return ToolResult(
             "\n\n".join(each.text for each in pages),
             is_error=all(each.is_error for each in pages),
@@ -48,17 +48,17 @@ class Web:
             untrusted=True,
         )
 
-    async def _page(self, url: str, characters: int, most_bytes: int) -> ToolResult:
+    async def _page(self, url: str, characters: int, max_bytes: int) -> ToolResult:
         """Each page is cut on its own, so that a long one cannot push the others out."""
         from tekne.tools.web.fetch import download
+        from tekne.tools.web.network_policy import NetworkPolicy
         from tekne.tools.web.pages import markdown_of
-        from tekne.tools.web.reach import Reach
 
         try:
-            page = await download(url, Reach(self.config.read(ReachSettings)))
+            page = await download(url, NetworkPolicy(self.config.read(NetworkSettings)))
             text = await asyncio.to_thread(markdown_of, page)
         except TekneError as error:
             text = f"Source: {one_line(url, 200)}\nError: {one_line(str(error), 600)}"
             return ToolResult(text, is_error=True, note=one_line(error.cause, 200))
-        room = max(min(most_bytes, len(text[:characters].encode(errors="replace"))), MIN_PAGE_BYTES)
-        return ToolResult(f"Source: {one_line(page.url, 500)}\n{replace(self.limit, most_bytes=room).apply(text)}")
+        room = max(min(max_bytes, len(text[:characters].encode(errors="replace"))), MIN_PAGE_BYTES)
+        return ToolResult(f"Source: {one_line(page.url, 500)}\n{replace(self.limit, max_bytes=room).apply(text)}")

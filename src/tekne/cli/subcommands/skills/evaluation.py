@@ -14,7 +14,7 @@ from tekne.cli.common import confirm, json_option, open_app, print_json, print_r
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.learning.cases import FOLDER, Case, cases_in, save_case
-from tekne.learning.evaluation import Run, Side, evaluate
+from tekne.learning.evaluation import Side, TrialRun, evaluate
 from tekne.skills.revisions import Revision
 
 USUAL_PAIRS = 6
@@ -52,7 +52,7 @@ def eval_(
         confirm(f"{problem.cause} Run them unconfined, where a deploy would really deploy?", yes)
     trial, progress = Trial(app, head.skill, Options(model, max_turns=max_turns), not problem), count(1)
 
-    async def attempt(case: Case, version: Revision | None) -> Run:
+    async def attempt(case: Case, version: Revision | None) -> TrialRun:
         run = await trial.attempt(case, version)
         how = f"{'passed' if run.passed else 'failed'} in {counted(run.steps, 'step')}"
         say(f"[{next(progress)}/{2 * len(planned)}] {case.name}, {_title(version.number if version else 0)}: {how}")
@@ -64,7 +64,7 @@ def eval_(
     else:
         print_table(("", "Success (95% interval)", "Steps", "Tokens"), map(_row, (report.tried, report.against)), "")
         print_result(f"Verdict: {report.verdict}. {report.why}")
-    for notice in app.news.take():
+    for notice in app.notifications.take():
         say(notice.text)
 
 

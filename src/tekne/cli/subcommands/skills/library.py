@@ -10,7 +10,7 @@ from tekne.app.options import Options
 from tekne.cli.common import json_option, open_app, print_json, print_result, print_table, say
 from tekne.skills.routing import Audience
 from tekne.skills.skill import Skill, Source
-from tekne.skills.standing import Standing, Standings
+from tekne.skills.status import SkillStatus, SkillStatuses
 
 MAX_WARNINGS = 10
 
@@ -27,8 +27,8 @@ def list_(source: str, enabled_only: bool, as_json: bool) -> None:
         say(f"Warning: {warning}")
     if len(amiss) > MAX_WARNINGS:
         say(f"… and {len(amiss) - MAX_WARNINGS:,} more, which `tekne doctor` lists.")
-    owner, standings = audience(app, Options()), Standings(app.database).all()
-    skills = [_described(each, owner, standings) for each in library(app).all()]
+    owner, statuses = audience(app, Options()), SkillStatuses(app.database).all()
+    skills = [_described(each, owner, statuses) for each in library(app).all()]
     skills = [each for each in skills if source in ("all", each["source"]) and (each["enabled"] or not enabled_only)]
     if as_json:
         print_json(skills)
@@ -54,7 +54,7 @@ def show(name: str, as_json: bool) -> None:
     app = open_app()
     skill = library(app).get(name)
     if as_json:
-        described = _described(skill, audience(app, Options()), Standings(app.database).all())
+        described = _described(skill, audience(app, Options()), SkillStatuses(app.database).all())
         print_json(described | {"content": skill.text(), "files": list(skill.support_files())})
     else:
         print_result(skill.text().rstrip())
@@ -84,8 +84,8 @@ def match(text: tuple[str, ...], limit: int, as_json: bool) -> None:
         print_table(("Name", "Score", "Loaded"), rows, "No skill has anything in common with that.")
 
 
-def _described(skill: Skill, owner: Audience, standings: dict[str, Standing]) -> dict[str, Any]:
-    standing = standings.get(skill.name) or Standing.before_any_use(learned=skill.learned)
+def _described(skill: Skill, owner: Audience, statuses: dict[str, SkillStatus]) -> dict[str, Any]:
+    standing = statuses.get(skill.name) or SkillStatus.before_any_use(learned=skill.learned)
     why_not = owner.refusal(skill) or ("another skill has its name" if skill.shadowed else "")
     return {
         "name": skill.name,

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.skills.hub import archive
+from tekne.skills.hub.client import HOUR, HubClient, StatusError, decoded
 from tekne.skills.hub.listing import AmbiguousError, Listing
-from tekne.skills.hub.package import Package, RefusedError
+from tekne.skills.hub.package import Package, PackageRefusedError
 from tekne.skills.hub.sources import skills_sh
 from tekne.skills.hub.sources.github import GitHub, Place
 from tekne.skills.hub.tree import Tree
-from tekne.skills.hub.web import HOUR, StatusError, Web, decoded
 
 PAGE = 200
 MAX_PAGES = 20
@@ -94,7 +94,7 @@ class _Handoff(Struct):
 
 
 class ClawHub:
-    def __init__(self, web: Web, base: str, github: GitHub) -> None:
+    def __init__(self, web: HubClient, base: str, github: GitHub) -> None:
         self._web = web
         self._base = base.rstrip("/")
         self._github = github
@@ -126,7 +126,7 @@ class ClawHub:
             raise TekneError(cause, f"If that is the one you want, install {skill.identifier}.")
         moderation = detail.moderation or _Moderation()
         if moderation.is_malware_blocked:
-            raise RefusedError("ClawHub has blocked it as malware")
+            raise PackageRefusedError("ClawHub has blocked it as malware")
         package = await self._download(skill, detail.latest_version.version if detail.latest_version else "")
         warning = "ClawHub marks this skill as suspicious." if moderation.is_suspicious else ""
         return replace(package, source="clawhub", identifier=skill.identifier, trust="community", warning=warning)

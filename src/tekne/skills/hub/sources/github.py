@@ -17,10 +17,10 @@ from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.skills.format import parse
+from tekne.skills.hub.client import HOUR, MONTH, HubClient, RateLimitError, StatusError, decoded
 from tekne.skills.hub.listing import Listing, NotFoundError, Trust
 from tekne.skills.hub.package import Package
 from tekne.skills.hub.tree import GIT_MODES, Node, Tree, a_few_at_once
-from tekne.skills.hub.web import HOUR, MONTH, RateLimitError, StatusError, Web, decoded
 from tekne.skills.settings import HubSettings
 
 OFFICIAL_REPO, OFFICIAL_FOLDER = "NousResearch/hermes-agent", "optional-skills"
@@ -76,7 +76,7 @@ class _Items(Struct):
 
 
 class GitHub:
-    def __init__(self, web: Web, settings: HubSettings, token: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, web: HubClient, settings: HubSettings, token: str, warn: Callable[[str], None]) -> None:
         if not re.fullmatch(r"[!-~]*", token):
             raise TekneError("GITHUB_TOKEN holds a space or an odd character.", "Copy it again from GitHub.")
         self._web = web

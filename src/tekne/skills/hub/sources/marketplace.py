@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct, field
 
+from tekne.skills.hub.client import decoded
 from tekne.skills.hub.listing import Listing
 from tekne.skills.hub.sources import git
 from tekne.skills.hub.sources.github import GitHub, Place
-from tekne.skills.hub.web import decoded
 
 
 class _Elsewhere(Struct):

@@ -5,10 +5,10 @@ from urllib.parse import urlencode
 
 from msgspec import Struct
 
+from tekne.skills.hub.client import HOUR, HubClient
 from tekne.skills.hub.listing import Listing
 from tekne.skills.hub.package import Package
 from tekne.skills.hub.sources.github import GitHub, Place
-from tekne.skills.hub.web import HOUR, Web
 
 SHORTEST_QUERY = 2
 REFERENCE_PREFIX = "skills-sh:"
@@ -25,7 +25,7 @@ class _Results(Struct):
     skills: list[_Skill]
 
 
-async def search(web: Web, base: str, query: str, limit: int) -> list[Listing]:
+async def search(web: HubClient, base: str, query: str, limit: int) -> list[Listing]:
     if len(query) < SHORTEST_QUERY:
         return []
     address = f"{base.rstrip('/')}/api/search?{urlencode({'q': query, 'limit': limit})}"

@@ -8,10 +8,10 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from tekne.contracts.errors import TekneError
 from tekne.skills.format import FILE_NAME
 from tekne.skills.hub import archive
+from tekne.skills.hub.client import HubClient
 from tekne.skills.hub.listing import NotFoundError
 from tekne.skills.hub.package import Package, check_path, check_size, is_main_file
 from tekne.skills.hub.tree import Node, Tree
-from tekne.skills.hub.web import Web
 
 MAX_SUPPORT_FILES = 100
 
@@ -22,7 +22,7 @@ def is_file_address(address: str) -> bool:
     return urlsplit(address).path.lower().endswith((".md", *archive.SUFFIXES))
 
 
-async def fetch(web: Web, address: str) -> Package:
+async def fetch(web: HubClient, address: str) -> Package:
     address, _, folder = address.partition("#")
     path = PurePosixPath(unquote(urlsplit(address).path))
     name = path.parent.name if is_main_file(path.name) else path.name.partition(".")[0]

@@ -10,10 +10,10 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
 from tekne.skills.format import FILE_NAME
 from tekne.skills.hub import archive
+from tekne.skills.hub.client import HOUR, HubClient
 from tekne.skills.hub.listing import AmbiguousError, Listing, NotFoundError
-from tekne.skills.hub.package import Package, RefusedError, check_path, check_size
+from tekne.skills.hub.package import Package, PackageRefusedError, check_path, check_size
 from tekne.skills.hub.tree import Node, Tree
-from tekne.skills.hub.web import HOUR, Web
 
 PREFIX = "well-known:"
 
@@ -38,12 +38,12 @@ class _Index(Struct):
     skills: list[_Skill]
 
 
-async def listings(web: Web, site: str) -> list[Listing]:
+async def listings(web: HubClient, site: str) -> list[Listing]:
     base, skills = await _index(web, site, HOUR)
     return [Listing(each.name, each.description, "well-known", _identifier(base, each)) for each in skills]
 
 
-async def fetch(web: Web, address: str) -> Package:
+async def fetch(web: HubClient, address: str) -> Package:
     base, skills = await _index(web, address, 0)
     named = re.search(r"/\.well-known/[\w-]+/(?!index\.json)([^/]+)", address)
     found = [skill for skill in skills if not named or skill.name == named[1]]
@@ -57,7 +57,7 @@ async def fetch(web: Web, address: str) -> Package:
     return await Tree("well-known", nodes, lambda _: _identifier(base, skill), skill.name).package()
 
 
-async def _index(web: Web, address: str, keep: float) -> tuple[str, list[_Skill]]:
+async def _index(web: HubClient, address: str, keep: float) -> tuple[str, list[_Skill]]:
     site, _, below = address.removeprefix(PREFIX).rstrip("/").partition("/.well-known/")
     failure: TekneError = NotFoundError(f"{site} publishes no well-known skill index.", "Check the address.")
     for folder in (below.partition("/")[0],) if below else ("agent-skills", "skills"):
@@ -74,12 +74,12 @@ async def _index(web: Web, address: str, keep: float) -> tuple[str, list[_Skill]
     raise failure
 
 
-async def _artifact(web: Web, base: str, skill: _Skill) -> dict[str, Node]:
+async def _artifact(web: HubClient, base: str, skill: _Skill) -> dict[str, Node]:
     data = _verified(await web.get(urljoin(base, skill.url)), skill.digest, skill.url)
     return archive.unpack(data) if skill.type == "archive" else {FILE_NAME: Node.of(data)}
 
 
-async def _files(web: Web, base: str, skill: _Skill) -> dict[str, Node]:
+async def _files(web: HubClient, base: str, skill: _Skill) -> dict[str, Node]:
     nodes: dict[str, Node] = {}
     for listed in skill.files or [FILE_NAME]:
         file = _File(listed) if isinstance(listed, str) else listed
@@ -92,7 +92,7 @@ async def _files(web: Web, base: str, skill: _Skill) -> dict[str, Node]:
 
 def _verified(data: bytes, digest: str, name: str) -> bytes:
     if digest and digest.lower() != f"sha256:{hashlib.sha256(data).hexdigest()}":
-        raise RefusedError(f"{name} does not match the digest in the site's index")
+        raise PackageRefusedError(f"{name} does not match the digest in the site's index")
     return data
 
 

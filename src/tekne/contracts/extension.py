@@ -1,0 +1,69 @@
+"""How a feature takes part in a conversation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tekne.contracts.events import Emit, TurnEnded
+from tekne.contracts.messages import Attachment, Image, Message
+from tekne.contracts.tools import Tool, ToolProvider, ToolResult
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    skills: tuple[str, ...] = ()
+    """Asked for by name, with `-s` or `/<skill>`."""
+    images: tuple[Image, ...] = ()
+    untrusted: bool = False
+    """It holds text from the web or from another person."""
+    briefing: str = ""
+    """What a front end tells the model with it. It plays no part in finding skills, and is not the user's word."""
+    key: str = ""
+    """The front end's own id for it. Sent again under this id, it is answered or taken up, never run anew."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One request and all that followed from it."""
+
+    messages: Sequence[Message]
+    message_ids: Sequence[int]
+    result: TurnEnded
+    emit: Emit
+
+
+class Extension:
+    """Skills, learning and the working tools are each one of these. Override what the feature needs."""
+
+    def tools(self) -> Sequence[Tool]:
+        return ()
+
+    def tool_providers(self) -> Sequence[ToolProvider]:
+        return ()
+
+    def instructions(self) -> str:
+        """A section of the system prompt. Read when a conversation starts, and again only on a reset."""
+        return ""
+
+    async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+        """What the model should have at hand for this request and does not have in `history`."""
+        return ()
+
+    def reminder(self) -> str:
+        """What the model must not lose sight of. It is repeated every few steps and kept whole by compaction."""
+        return ""
+
+    async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
+        """Called before any tool runs, whoever calls it. A `TekneError` refuses the call."""
+
+    async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
+        """Returns the result, amended if need be, before it is cut to size, shown or stored."""
+        return result
+
+    async def after_turn(self, turn: Turn) -> TurnEnded:
+        """Called after every turn, however it ended. Returns the result, amended if need be."""
+        return turn.result
+
+    async def aclose(self) -> None:
+        pass

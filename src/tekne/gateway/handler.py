@@ -1,0 +1,203 @@
+"""One chat or thread. Its messages come one at a time, and may come again after a crash."""
+
+import asyncio
+import logging
+import time
+from uuid import uuid4
+
+from tekne.app.chat import Chat
+from tekne.app.core import App
+from tekne.app.rights import rights_of, take_notices
+from tekne.contracts.errors import TekneError
+from tekne.contracts.events import Event, TurnEnded
+from tekne.contracts.extension import Request
+from tekne.gateway import attachments
+from tekne.gateway.binding import SessionBinding
+from tekne.gateway.payloads import Activity, Button, File, Incoming, Outgoing, ReplyOrigin
+from tekne.gateway.progress import ProgressMessage
+from tekne.gateway.questions import ChatUser
+from tekne.gateway.queues import OUTBOX, Queues, inbox
+from tekne.gateway.requests import as_request, run_command, with_overheard
+from tekne.gateway.settings import GatewaySettings
+from tekne.people.rights import ANYONE
+
+WATCH_SECONDS = 0.4
+
+log = logging.getLogger(__name__)
+
+
+class ChatHandler:
+    def __init__(self, app: App, profile: str, queues: Queues, first: Incoming) -> None:
+        self.used_at = time.monotonic()
+        self._app = app
+        self._profile = profile
+        self._queues = queues
+        self._message = first
+        self._work: asyncio.Task[None] | None = None
+        self._progress = ProgressMessage(app.secrets.mask)
+        self._user = ChatUser(self._ask, self._read_ahead, app.current_config().read(GatewaySettings).answer_timeout)
+        self._bindings: dict[str, SessionBinding] = {}
+        """By person."""
+        self._reading_ahead = asyncio.Lock()
+        self._taken: set[str] = set()
+        """Waiting messages that the running turn has been given."""
+        self._held_back: set[str] = set()
+        """Waiting messages that need a turn of their own."""
+
+    @property
+    def is_busy(self) -> bool:
+        return self._work is not None
+
+    @property
+    def has_running_commands(self) -> bool:
+        return any(binding.has_running_commands for binding in self._bindings.values())
+
+    @property
+    def _binding(self) -> SessionBinding:
+        """That of the latest message's sender."""
+        if (person := self._message.caller.person) not in self._bindings:
+            self._bindings[person] = SessionBinding(self._app, self._message.room, person, self._user, self._note)
+        return self._bindings[person]
+
+    async def answer(self, message: Incoming) -> None:
+        if message.key in self._taken:
+            self._taken.remove(message.key)
+            return
+        self._message, self._progress, self._held_back = message, ProgressMessage(self._app.secrets.mask), set()
+        self._work = work = asyncio.create_task(self._respond(message))
+        try:
+            while not (await asyncio.wait([work], timeout=WATCH_SECONDS))[0]:
+                if not rights_of(self._app, message.caller).has(ANYONE):
+                    work.cancel()
+                await self._read_ahead()
+                await self._show_activity(work)
+        finally:
+            work.cancel()
+            await asyncio.wait([work])
+            self._work, self.used_at = None, time.monotonic()
+        if ending := "Stopped." if work.cancelled() else _explained(work.exception()):
+            await self._say(f"{message.key}/ending", ending)
+
+    def act_at_once(self, message: Incoming) -> str:
+        """On /stop, /approve or /deny. Returns what to tell the sender."""
+        name, _ = message.command
+        rights = rights_of(self._app, message.caller)
+        if not rights.has_command(name):
+            return f"Only an owner can use /{name}."
+        if self._work and not rights.is_owner and message.sender != self._message.sender:
+            return "Only the person who asked, or an owner, can do that."
+        if name != "stop":
+            return self._user.decide(message)
+        if not self._work:
+            return "Nothing is running."
+        if not (self._binding.chat and self._binding.chat.conversation.interrupt()):
+            self._work.cancel()
+        return ""
+
+    async def tell_news(self) -> None:
+        if not self.is_busy and (news := take_notices(self._app, self._message.caller)):
+            await self._say(uuid4().hex, "\n\n".join(notice.text for notice in news))
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(binding.aclose() for binding in self._bindings.values()))
+
+    async def close_outdated(self) -> None:
+        """That ends the background commands of someone who has lost the right to them."""
+        for binding in list(self._bindings.values()):
+            if binding.is_outdated and not (self.is_busy and binding is self._binding):
+                await binding.aclose()
+
+    async def _respond(self, message: Incoming) -> None:
+        for person, binding in list(self._bindings.items()):
+            if person not in ("", message.caller.person) and not binding.has_running_commands:
+                await self._bindings.pop(person).aclose()  # A group may have any number of guests.
+        chat = await self._binding.open_for(message)
+        meant: object = Request(message.text)
+        if message.command[0] and not chat.transcript.holds(message.key):
+            if not self._binding.begin_command(message.key):
+                raise TekneError(f"I was restarted during /{message.command[0]}.", "Send it again if need be.")
+            try:
+                meant = await run_command(chat, message)
+            finally:
+                self._binding.save()
+        if isinstance(meant, Request):
+            overheard, through = self._binding.overheard() if message.in_group else ("", 0)
+            result = await chat.send(with_overheard(self._request(message, meant), overheard))
+            self._binding.heard(through)
+            await self._report(chat, message, result)
+        else:
+            await self._say(f"{message.key}/ending", "\n\n".join([*self._progress.warnings, str(meant)]))
+
+    def _request(self, message: Incoming, meant: Request) -> Request:
+        # A sandbox can see `media`, and not the rest of the cache.
+        return as_request(message, meant, self._app.home.cache / "media" / "received")
+
+    async def _report(self, chat: Chat, message: Incoming, result: TurnEnded) -> None:
+        """Replies are read from the transcript and named after their rows, so a second run sends none twice."""
+        session, episode = chat.transcript.id, result.episode_id
+        origin = ReplyOrigin(self._profile, session, episode, message.sender, message.roles) if episode else None
+        toolsets, rights = chat.scope.toolbox.toolsets, chat.scope.rights
+        rights.require("this chat", ANYONE)
+        for stored in chat.transcript.stored_since(chat.transcript.holds(message.key) or 2**62):
+            if stored.message.role == "assistant" and not stored.message.tool_calls:
+                text, files = attachments.extract(self._app, stored.message.content, toolsets, rights)
+                await self._say(f"{self._profile}/{session}/{stored.id}", text, files=files, origin=origin)
+        ending = "Stopped." if result.stop_reason == "interrupted" else result.error
+        if notes := [*dict.fromkeys(self._progress.warnings), *filter(None, [ending])]:
+            await self._say(f"{message.key}/ending", "\n\n".join(notes))
+
+    async def _read_ahead(self) -> None:
+        """Give the running turn what has been written since. It stays queued, in case the turn is cut off."""
+        async with self._reading_ahead:
+            for key in await self._queues.waiting(inbox(self._profile), f"{self._message.address}/"):
+                if key not in self._taken and key not in self._held_back:
+                    message = await self._queues.read(key)
+                    assert isinstance(message, Incoming)
+                    if not (chat := self._binding.chat) or not chat.transcript.holds(self._message.key):
+                        return
+                    (self._taken if self._pass_on(chat, message) else self._held_back).add(key)
+
+    def _pass_on(self, chat: Chat, message: Incoming) -> bool:
+        running = self._message
+        if (message.room, message.sender) != (running.room, running.sender) or message.command[0]:
+            return False
+        if not message.files and self._user.take_answer(message.text):
+            return True
+        if self._held_back or message.files:
+            return False
+        request = self._request(message, Request(message.text))
+        if is_read := chat.conversation.steer(request.text, request.key, untrusted=request.untrusted):
+            self._progress.add(f"noted: {message.text}")
+        return is_read
+
+    async def _show_activity(self, work: asyncio.Task[None]) -> None:
+        if not work.done() and not self._user.is_waiting and (progress := self._progress.due()) is not None:
+            address = self._message.address
+            activity = Activity(address, self._message.id, time.time(), progress)
+            await self._queues.put(OUTBOX, str(address), uuid4().hex, activity)
+
+    def _note(self, event: Event) -> None:
+        self._progress.note(event)
+
+    async def _ask(self, markdown: str, buttons: tuple[Button, ...]) -> None:
+        await self._say(uuid4().hex, markdown, buttons=buttons)
+
+    async def _say(
+        self,
+        job_id: str,
+        markdown: str,
+        *,
+        files: tuple[File, ...] = (),
+        buttons: tuple[Button, ...] = (),
+        origin: ReplyOrigin | None = None,
+    ) -> None:
+        address = self._message.address
+        outgoing = Outgoing(address, self._app.secrets.mask(markdown), files, buttons, origin)
+        await self._queues.put(OUTBOX, str(address), job_id, outgoing)
+
+
+def _explained(error: BaseException | None) -> str:
+    if error is None or isinstance(error, TekneError):
+        return str(error or "")
+    log.error("a message could not be answered", exc_info=error)
+    return f"Something went wrong ({type(error).__name__}). `tekne logs` has the details."

@@ -1,0 +1,187 @@
+"""Learning in a conversation: record each episode with its evidence, and queue the reviews that are due."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from tekne.contracts.errors import TekneError
+from tekne.contracts.events import Notice, TurnEnded
+from tekne.contracts.extension import Extension, Request, Turn
+from tekne.contracts.messages import Attachment, Message
+from tekne.contracts.text import one_line
+from tekne.contracts.tools import Tool, ToolResult
+from tekne.learning import triggers
+from tekne.learning.background import Background
+from tekne.learning.brief import has_injection
+from tekne.learning.checks import Checks
+from tekne.learning.episodes import Episode, Evidence, Setting
+from tekne.learning.following import Step, steps_in
+from tekne.learning.outcomes import Outcomes
+from tekne.learning.shell_changes import ShellChanges
+from tekne.learning.usage_tracker import LoadedSkill, SkillUsageTracker
+from tekne.learning.write_policy import SkillWritePolicy
+from tekne.skills.draft import SkillEdit
+from tekne.skills.manage import manage_tool
+from tekne.skills.revisions import Author, RevisionOrigin
+from tekne.store.sessions import Sessions
+from tekne.store.transcript import Transcript
+
+
+@dataclass
+class LearningExtension(Extension):
+    policy: SkillWritePolicy
+    outcomes: Outcomes
+    background: Background
+    checks: Checks
+    sessions: Sessions
+    transcript: Transcript
+    setting: Setting
+    review_after: int
+    """Tool calls; 0 when reviews are off."""
+    states_a_fact: Callable[[str], bool]
+    invitation: str
+    """How the user gives a verdict here; empty where nobody is reading."""
+    hears_everything: bool
+    """Every follow-up is sorted by the model, which is small and costs nothing."""
+    _told: list[str] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        self._records = self.policy.records
+        self._begin(Request(""))
+
+    def tools(self) -> Sequence[Tool]:
+        return [manage_tool(self._write)]
+
+    async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+        await self.background.give_way()
+        if self.hears_everything and not history and any(r.kind == "correction" for r in self._records.queue.waiting()):
+            await self.background.run_now()  # What was said in the last conversation must count in this one.
+        self._begin(request)
+        return ()
+
+    async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
+        self._look()
+        if not tool.read_only and tool.spec.name not in ("todo", "memory", "clarify", "skill_manage"):
+            await self._usage.before_work()
+        self._shell.before(tool.spec.name, arguments)
+
+    async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
+        if name == "skill_view" and not result.is_error:
+            self._usage.add([str(arguments.get("name"))], is_new=True)
+        return result
+
+    async def after_turn(self, turn: Turn) -> TurnEnded:
+        self._look()
+        records, steps, ended = self._records, steps_in(turn.messages), turn.result.stop_reason
+        # An outage or an interrupt is nobody's failure, and no use of a skill.
+        uses = self._usage.uses(steps) if ended not in ("error", "interrupted") else []
+        used = [skill for skill, how, _ in uses if how != "ignored"]
+        self._told += self._shell.record(self._origin("shell", "Changed by a command."))
+        episode = records.episodes.record(turn, self.transcript.messages, self.setting)
+        records.writer.link(self.transcript.id, self._began, episode.id)
+        records.proposals.link(self.transcript.id, self._began, episode.id)
+        for skill, how, _ in uses:
+            records.uses.add(episode, skill.revision, how)
+        evidence = await self._evidence(turn, used if steps else [])
+        if evidence or uses:
+            episode = self.outcomes.settle(episode, evidence)
+        if self.review_after:
+            self._queue_reviews(episode, steps, departed=any(s.is_new and kept.departed for s, _, kept in uses))
+        self._tell(turn, episode, used)
+        self.background.start_when_idle()
+        self._begin(Request(""))
+        return replace(turn.result, outcome=episode.outcome, episode_id=episode.id)
+
+    async def learn_now(self, focus: str) -> list[TekneError]:
+        """Review this conversation's latest work, whatever its size."""
+        if not (last := self._records.episodes.latest(self.transcript.id)):
+            raise TekneError("There is nothing to learn from yet.", "Do a task first, then say /learn.")
+        if last.outcome == "failure":
+            raise TekneError("The last task failed, and a failure is no procedure.", "Get it working, then say /learn.")
+        first = next(iter(self._records.queue.unreviewed(self.transcript.id)), last)
+        self._records.queue.add(last.id, first.id, focus or "Keep this.")
+        return await self.background.run_now()
+
+    async def aclose(self) -> None:
+        await self.background.hand_over()
+
+    def _begin(self, request: Request) -> None:
+        self._began = time.time()
+        self._usage = SkillUsageTracker(self._records, request, self.checks.of_skill)
+        self._shell = ShellChanges(self._records)
+        self.checks.begin()
+
+    def _look(self) -> None:
+        self._usage.look(self.transcript.messages)
+
+    def _origin(self, author: Author, reason: str, *, suspicious: bool = False) -> RevisionOrigin:
+        untrusted = any(message.untrusted for message in self.transcript.messages)
+        request, person = self._usage.request.text, self.setting.person
+        return RevisionOrigin(author, reason, self.transcript.id, None, person, request, untrusted, suspicious)
+
+    def _write(self, change: SkillEdit) -> str:
+        reason = f"While working on “{one_line(self._usage.request.text, 80)}”."
+        origin = self._origin("agent", reason, suspicious=has_injection(self.transcript.messages))
+        with self._records.writer.lock:
+            draft = self.policy.draft_for(change, self.setting.person)
+            draft.apply(change)
+            told = self.policy.commit(draft, origin if change.action == "create" else replace(origin, request=""))
+        self._told += told
+        return " ".join(told) or "That changes nothing."
+
+    async def _evidence(self, turn: Turn, used: Sequence[LoadedSkill]) -> Evidence | None:
+        ended = turn.result.stop_reason
+        if ended in ("error", "interrupted"):
+            return None
+        if asked := await self.checks.asked():
+            return asked
+        return (
+            await self._usage.evidence(used)
+            if ended == "completed"
+            else Evidence("stopped", "failure", turn.result.error)
+        )
+
+    def _queue_reviews(self, episode: Episode, steps: Sequence[Step], *, departed: bool) -> None:
+        records = self._records
+        before = records.episodes.latest(episode.session_id, before=episode.id)
+        if before and (self.hears_everything or self._may_be_corrected(before, episode)):
+            records.queue.add(episode.id, before.id, kind="correction")
+        if episode.stop_reason != "completed" or episode.outcome == "failure":
+            return
+        unreviewed, saved = records.queue.unreviewed(episode.session_id), {s.tool for s in steps if not s.failed}
+        if (
+            sum(each.steps for each in unreviewed) >= self.review_after
+            or (steps and (departed or triggers.overcame_an_error(steps) or (before and before.outcome == "failure")))
+            or (steps and not self._usage.present and triggers.resembles_an_earlier_task(records, episode))
+            or (steps and triggers.recurring_commands(records, self.sessions, episode, steps))
+            or ("memory" not in saved and self.states_a_fact(episode.request))
+        ):
+            records.queue.add(episode.id, unreviewed[0].id)
+            if "skill_manage" in saved:
+                records.queue.cancel(episode.id)  # The agent has saved the lesson itself.
+
+    def _may_be_corrected(self, before: Episode, episode: Episode) -> bool:
+        """A model is asked when the words suggest it, or when an untested skill's record is at stake."""
+        if before.evidence not in ("", "skill check", "check") or before.outcome == "failure":
+            return False
+        if before.stop_reason != "completed":
+            return False
+        skills = [use.skill for use in self._records.uses.of_episode(before.id) if use.how != "ignored"]
+        if (before.steps or skills) and triggers.sounds_like_a_correction(episode.request):
+            return True
+        return not before.evidence and any(self._records.statuses.of(name).label == "untested" for name in skills)
+
+    def _tell(self, turn: Turn, episode: Episode, used: Sequence[LoadedSkill]) -> None:
+        told, self._told = self._told, []
+        for text in told:
+            turn.emit(Notice(text))
+        if episode.evidence in ("check", "skill check"):
+            failed = episode.outcome == "failure"
+            turn.emit(Notice(f"The check {episode.detail}", "warning" if failed else "info"))
+        names = [each.revision.skill for each in used]
+        untested = [name for name in names if self._records.statuses.of(name).label == "untested"]
+        if untested and self.invitation and episode.outcome == "unknown":
+            turn.emit(Notice(f"{', '.join(untested)}: untested so far. {self.invitation}"))

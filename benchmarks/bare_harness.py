@@ -7,16 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.scratch_home import Answer
-from tekne.app.backends import backend_name, open_shell
-from tekne.app.core import App
-from tekne.app.models import connect
-from tekne.app.options import Options
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.events import ignore
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Prompt
 from tekne.execution.output import OutputLimit, Spool
 from tekne.models.choice import choose_endpoint
+from tekne.runtime.app import App
+from tekne.runtime.backends import backend_name, open_shell
+from tekne.runtime.models import connect
+from tekne.runtime.options import Options
 
 MAX_STEPS = 8
 SYSTEM = """You do errands with a bash shell in the user's folder. Answer with one JSON object: {"command":"..."} to \
@@ -37,7 +38,7 @@ SCHEMA = {
 
 async def ask_bare(home: Home, request: str, folder: Path) -> Answer:
     """The time leaves out starting a process and reaching the server."""
-    with closing(App(home)) as app:
+    with closing(App(home, FEATURES)) as app:
         endpoint = replace(choose_endpoint(app.config), compact="off", reasoning_effort="none", max_tokens=256)
         sampling = {"temperature": 0.2}
         options = {"options": {"num_ctx": endpoint.window, "num_predict": 256} | sampling}

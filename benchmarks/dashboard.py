@@ -9,8 +9,9 @@ from pathlib import Path
 
 import httpx2
 
-from tekne.app.core import App
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
+from tekne.runtime.app import App
 from tests.dashboard.test_dashboard import PAGES, serving
 from tests.support import sample_home
 from tests.support.command import Tekne
@@ -25,7 +26,7 @@ def main() -> None:
         sample_home.fill(tekne.home)
         for number in range(size.skills):
             tekne.add_skill(f"task-{number}", f"Turn report {number} of the monthly sales into chart {number % 97}.")
-        with closing(App(Home(tekne.home))) as app:
+        with closing(App(Home(tekne.home), FEATURES)) as app:
             for number in range(size.sessions):
                 sample_home.add_run(app, f"run-{number}", f"Merge the sales files of shop {number}", 3)
         with serving(tekne) as address, httpx2.Client(trust_env=False, timeout=300) as client:

@@ -20,18 +20,19 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from tekne.app.core import App
-from tekne.app.features.memory import notes_of, search_history
 from tekne.app.memory import add_note
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.messages import Message
+from tekne.features.memory.service import notes_of, search_history
+from tekne.runtime.app import App
 from tekne.safety import scan  # noqa: F401  Imported once, before the writers fork.
 from tekne.store.transcript import Transcript
 
 
 def write_until_killed(home: Home, session: int, life: int, report: int) -> None:
     try:
-        app = App(home)
+        app = App(home, FEATURES)
         transcript = Transcript(app.sessions, f"session{session}", "cli")
         for number in count():
             name = f"m{life}x{number}"
@@ -52,7 +53,7 @@ def write_until_killed(home: Home, session: int, life: int, report: int) -> None
 def run(folder: Path, writers: int, kills: int, journal: str = "wal") -> dict[str, object]:
     home, chance, lives = Home(folder / "home"), random.Random(1), count()
     if journal != "wal":
-        with closing(App(home)) as app:
+        with closing(App(home, FEATURES)) as app:
             app.database.use_journal(journal)
     report = os.open(folder / "report", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
@@ -88,7 +89,7 @@ def verdict(home: Home, reported: list[list[str]]) -> dict[str, object]:
     messages, notes, errors = (
         [text for kind, text in reported if kind == each] for each in ("message", "note", "error")
     )
-    with closing(App(home)) as app:
+    with closing(App(home, FEATURES)) as app:
         stored = {content.split()[0] for (content,) in app.database.rows("SELECT content FROM messages")}
         integrity = app.database.value("PRAGMA integrity_check")
         search_history(app, "배포")

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import yaml
 
-from tekne.skills.library import Library
+from tekne.skills.status import SkillStatuses
 from tekne.store.database import Database
 from tests.support.command import Tekne, write
 from tests.support.scripted import ScriptedModel
@@ -72,13 +72,10 @@ def short_requests(data: Path) -> None:
     skills, queries = rows_of(data / "requests-skills.jsonl"), rows_of(data / "requests-queries.jsonl")
     with home_with(skills) as tekne:
         before = ranked(tekne, queries)
-        with (
-            closing(Database(tekne.home / "state.db")) as state,
-            closing(Library(tekne.home / "skills", state, tekne.home / "cache")) as library,
-        ):
+        with closing(Database(tekne.home / "state.db")) as state:
             for skill in skills:
                 for request in skill["past_requests"]:
-                    library.add_request(skill["name"], request, None)
+                    SkillStatuses(state).add_request(skill["name"], request, None)
         after = ranked(tekne, queries)
     for label, results in (("no past requests", before), ("ten past requests", after)):
         report(f"short, {label}: hit@1", results, hit_at(1))

@@ -13,9 +13,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from tekne.app.core import App
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.messages import Message
+from tekne.runtime.app import App
 from tekne.store.transcript import Transcript
 
 COMMITS_IN_A_STEP = 3
@@ -23,7 +24,7 @@ COMMITS_IN_A_STEP = 3
 
 def step_milliseconds(folder: Path, steps: int, *, synced: bool) -> list[float]:
     times = []
-    with tempfile.TemporaryDirectory(dir=folder) as home, closing(App(Home(Path(home)))) as app:
+    with tempfile.TemporaryDirectory(dir=folder) as home, closing(App(Home(Path(home)), FEATURES)) as app:
         if not synced:
             app.database.execute("PRAGMA synchronous = NORMAL")
         with closing(Transcript(app.sessions, "timed", "cli")) as transcript:

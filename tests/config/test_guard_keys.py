@@ -2,8 +2,8 @@
 
 import pytest
 
-from tekne.app.schema import known_keys
 from tekne.config.stray_keys import GUARDS, find_strays
+from tekne.runtime.schema import known_keys
 from tests.support.command import write
 from tests.support.scripted import shell
 

@@ -5,12 +5,13 @@ import time
 
 import pytest
 
-from tekne.app.core import App
+from tekne.builtin import FEATURES
 from tekne.config.editing import update_config
 from tekne.config.home import Home
 from tekne.config.live import LiveConfig
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
+from tekne.runtime.app import App
 from tekne.safety.settings import ApprovalSettings
 from tests.support.command import write
 
@@ -63,7 +64,7 @@ def test_a_change_by_tekne_itself_binds_at_once(home):
 
 @pytest.mark.parametrize("text", ["", "# nothing\n", "approvals: [", WHOLE + "  mode: sometimes\n"])
 def test_an_empty_or_wrong_file_leaves_the_last_good_settings(home, text):
-    app = App(home)
+    app = App(home, FEATURES)
     good = app.config.read(ApprovalSettings)
     long_ago(write(home.config, text))
     assert app.current_config().read(ApprovalSettings) == good

@@ -4,8 +4,9 @@ from contextlib import closing, contextmanager
 import httpx2
 import pytest
 
-from tekne.app.core import App
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
+from tekne.runtime.app import App
 from tests.support import sample_home
 from tests.support.command import eventually, require_program, write
 
@@ -130,7 +131,7 @@ def test_what_is_done_on_the_page_is_done_on_disk(tekne, model, address, page):
 def test_script_in_a_skill_a_transcript_or_a_note_is_only_shown(tekne, address, page):
     tekne.add_skill('"<b>odd/name"', '"<script>x</script>"', HOSTILE, folder="odd")
     tekne.run("memory", "add", "</textarea><b>bold</b>")
-    with closing(App(Home(tekne.home))) as app:
+    with closing(App(Home(tekne.home), FEATURES)) as app:
         sample_home.add_run(app, "hostile-1", HOSTILE, 1, HOSTILE)
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))

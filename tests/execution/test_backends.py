@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from tekne.app.core import App
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.gateway.attachments import extract
 from tekne.people.rights import Rights
+from tekne.runtime.app import App
 from tests.support.command import eventually, free_port, require_program, session_of, write
 from tests.support.places import ssh_server, use_docker_stand_in
 from tests.support.scripted import call, shell
@@ -186,7 +187,7 @@ def test_the_sandbox_hides_secrets_even_inside_the_working_folder(tekne, use, sa
 def test_a_reply_cannot_attach_what_the_sandbox_hides(tekne, sandbox):
     tekne.configure(terminal={"cwd": str(tekne.work), "sandbox_hidden": ["diary"]})
     reply = "\n".join(f"MEDIA:{write(tekne.work / name, 'text')}" for name in ("diary", "plain"))
-    with closing(App(Home(tekne.home))) as app:
+    with closing(App(Home(tekne.home), FEATURES)) as app:
         text, files = extract(app, reply, ["file"], Rights())
     assert [file.name for file in files] == ["plain"] and "private" in text
 

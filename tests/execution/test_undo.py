@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.options import Options
-from tekne.commands.registry import interpret
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.extension import Request
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.options import Options
+from tekne.runtime.slash import interpret
 from tests.support.command import eventually, session_of, write
 from tests.support.scripted import call, shell
 
@@ -214,7 +215,7 @@ def test_a_retry_keeps_a_bundles_instruction_and_the_mark_of_outside_text(tekne,
     assert "Never throw anything away." in model.requests[-1].last and len(model.requests) == 2
 
     async def retried():
-        with closing(App(Home(tekne.home))) as app:
+        with closing(App(Home(tekne.home), FEATURES)) as app:
             async with aclosing(Chat(app, Options(learns=False, cwd=str(tekne.work)))) as conversation:
                 await conversation.open()
                 await conversation.send(request)

@@ -10,18 +10,19 @@ from dataclasses import replace
 
 import pytest
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.features.cron import jobs
-from tekne.app.options import Options
-from tekne.commands import registry
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Caller
+from tekne.features.cron.service import jobs
 from tekne.gateway.platforms.catalog import PLATFORM_SPECS
 from tekne.gateway.requests import CHAT_HELP
 from tekne.people.accounts import PREFIXES
 from tekne.people.directory import pairing_path
+from tekne.runtime import slash
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.options import Options
 from tekne.tools.toolsets import TOOLSETS
 from tests.support.command import write
 from tests.support.mcp import awkward
@@ -48,7 +49,8 @@ TOOLS = {
     "owners, alone": "",
 }
 COMMANDS = {
-    "guests": """help new title status retry undo compress usage tools good bad learn cron skills reload-skills stop
+    "guests": """help new title status retry undo undo_files compress usage tools good bad learn cron skills
+        reload-skills stop
         deny""",
     "guests, alone": "memory memory_list memory_add memory_forget memory_pending memory_approve memory_reject",
     "owners": """model reasoning rollback reload-mcp bundles resume sessions quit memory_approval approve sethome mine
@@ -118,7 +120,7 @@ def meet(tekne, monkeypatch):
             finally:
                 await chat.aclose()
 
-        with closing(App(Home(tekne.home))) as app:
+        with closing(App(Home(tekne.home), FEATURES)) as app:
             return asyncio.run(run(app))
 
     return meet
@@ -127,7 +129,7 @@ def meet(tekne, monkeypatch):
 def test_every_tool_is_placed(meet):
     async def walk(chat):
         toolbox = chat.scope.toolbox
-        await toolbox.shelves[0].load(meant=True)
+        await toolbox.tool_providers[0].load(meant=True)
         return {*toolbox.tools, *(each.spec.name for each, _ in toolbox.lacking)}, toolbox.toolsets
 
     names, toolsets = meet("owner", walk)
@@ -159,8 +161,8 @@ def test_slash_commands(meet, who, monkeypatch):
     async def ran(chat, rest):
         return "ran"
 
-    known = [replace(each, run=ran) for each in registry.all_commands()]
-    monkeypatch.setattr(registry, "all_commands", lambda in_terminal: known)
+    known = [replace(each, run=ran) for each in slash.built_in_commands(FEATURES)]
+    monkeypatch.setattr(slash, "all_commands", lambda app, in_terminal: known)
     assert {each.name.replace(" ", "_") for each in known} | set(CHAT_HELP) == expected(COMMANDS, "owner")
 
     async def walk(chat):
@@ -168,7 +170,7 @@ def test_slash_commands(meet, who, monkeypatch):
         for command in known:
             for spelling in (command.name, *command.aliases, command.name.upper()):
                 try:
-                    answer = await registry.interpret(chat, f"/{spelling}")
+                    answer = await slash.interpret(chat, f"/{spelling}")
                 except TekneError:
                     answer = "refused"
                 allowed.setdefault(command.name.replace(" ", "_"), set()).add(answer == "ran")

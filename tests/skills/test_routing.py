@@ -5,13 +5,13 @@ from contextlib import closing
 
 import pytest
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.features.skills import library
-from tekne.app.options import Options
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.extension import Request
 from tekne.contracts.user import Caller
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.options import Options
 from tekne.skills.status import SkillStatuses
 from tests.support.command import write
 from tests.support.scripted import call
@@ -29,7 +29,7 @@ def loaded(tekne, *requests):
 
 def converse(tekne, *texts, **options):
     async def run():
-        with closing(App(Home(tekne.home))) as app:
+        with closing(App(Home(tekne.home), FEATURES)) as app:
             chat = Chat(app, Options(learns=False, **options))
             await chat.open()
             for text in texts:
@@ -80,19 +80,19 @@ def test_routing_learns_for_each_person_and_heeds_standing(tekne, model):
     request = "지점별 매출 합치기"
     write(tekne.home / ".env", "TELEGRAM_ALLOWED_USERS=7,8\n")
     tekne.configure(gateway={"grants": {"telegram:7": ["private_skills"]}})
-    with closing(App(Home(tekne.home))) as app:
-        library(app).add_request("merge-csv", "지점별 매출을 하나로 합쳐줘", 1, person="telegram:7")
+    with closing(App(Home(tekne.home), FEATURES)) as app:
+        SkillStatuses(app.database).add_request("merge-csv", "지점별 매출을 하나로 합쳐줘", 1, person="telegram:7")
         assert loaded(tekne, request) == [[]]
         converse(tekne, request, caller=Caller("telegram:7", is_owner=False))
         assert "Keep one header." in model.requests[-1].last
-        library(app).add_request("merge-csv", "지점별 매출을 하나로 합쳐줘", 2)
+        SkillStatuses(app.database).add_request("merge-csv", "지점별 매출을 하나로 합쳐줘", 2)
         assert loaded(tekne, request) == [["merge-csv"]]
         SkillStatuses(app.database).update("merge-csv", label="failing")
         assert loaded(tekne, request, "use merge-csv") == [[], ["merge-csv"]]
         SkillStatuses(app.database).update("merge-csv", label="", person="telegram:7")
         assert loaded(tekne, "use merge-csv") == [[]]
         SkillStatuses(app.database).update("merge-csv", person="")
-        library(app).withdraw_requests(2)
+        SkillStatuses(app.database).withdraw_requests(2)
         assert loaded(tekne, request) == [[]]
 
 

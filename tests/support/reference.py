@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 import msgspec
 
-from tekne.app.schema import key_of, sections
+from tekne.builtin import FEATURES
 from tekne.cli.main import tekne
-from tekne.commands.registry import all_commands
+from tekne.runtime.schema import key_of, sections
+from tekne.runtime.slash import built_in_commands
 
 FOLDER = Path(__file__).parents[2] / "docs" / "reference"
 MADE = "`make docs` writes this page from the code."
@@ -31,7 +32,7 @@ def _commands():
             ", ".join(f"`/{name}`" for name in (f"{each.name} {each.usage}".strip(), *each.aliases)),
             each.summary + (" Terminal only." if each.terminal_only else ""),
         )
-        for each in all_commands()
+        for each in built_in_commands(FEATURES)
     ]
     yield from _table(("Command", "What it does"), rows)
     yield from _command(click.Context(tekne, info_name="tekne"))

@@ -8,7 +8,7 @@ from contextlib import closing
 from unittest.mock import patch
 
 from tekne.app import learning, memory
-from tekne.app.core import App
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.events import TurnEnded, ignore
 from tekne.contracts.extension import Turn
@@ -17,6 +17,7 @@ from tekne.contracts.models import ModelInfo
 from tekne.learning.episodes import Evidence, Setting
 from tekne.learning.evaluation import TrialRun, evaluate
 from tekne.memory import hypotheses
+from tekne.runtime.app import App
 from tekne.skills.draft import SkillEdit
 from tekne.skills.revisions import RevisionOrigin
 from tekne.store.transcript import Transcript
@@ -41,7 +42,7 @@ MODEL = ModelInfo("sample", "custom", 8192, is_local=True)
 
 def fill(path):
     chance, now = random.Random(3), time.time()
-    with closing(App(Home(path))) as app:
+    with closing(App(Home(path), FEATURES)) as app:
         app.launch = lambda *arguments: None
         for day in range(12):
             with patch("time.time", lambda day=day: now - (11 - day) * 86_400 - 60):

@@ -4,9 +4,10 @@ from contextlib import closing
 import pytest
 import yaml
 
-from tekne.app.core import App
-from tekne.app.toolsets import report, switch
+from tekne.builtin import FEATURES
 from tekne.config.home import Home
+from tekne.runtime.app import App
+from tekne.runtime.toolsets import report, switch
 from tekne.tools.toolsets import ToolsetChoice
 from tests.support.mcp import awkward
 from tests.support.scripted import call
@@ -70,7 +71,7 @@ def test_toolsets_are_switched_for_all_or_for_one_platform(tekne, model):
 def test_a_switch_changes_what_it_names_and_nothing_else(fresh, start):
     fresh.configure(mcp_servers={"a": awkward(), "b": awkward()}, **start)
     choose = random.Random(4)
-    with closing(App(Home(fresh.home))) as app:
+    with closing(App(Home(fresh.home), FEATURES)) as app:
 
         def those_on(platform):
             return {each.name for each in report(app, platform) if each.state != "off"}

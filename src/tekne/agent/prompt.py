@@ -16,7 +16,7 @@ _IN_THE_FOLDER = ("AGENTS.md", "CLAUDE.md")
 
 
 def system_prompt(home: Home, cwd: Path | None, model: ModelInfo, sections: Iterable[str], emit: Emit) -> str:
-    """In compact mode this is only what differs between conversations. The rest is in `tekne.compact.prefix`."""
+    """In compact mode this is only what differs between conversations."""
     soul = _fitted(_named(home.path, "SOUL.md"), model.budget(0.08, 600 if model.is_compact else 20_000), emit)
     files = project_files(cwd)
     project = _fitted(files, model.budget(0.15, 1500 if model.is_compact else 40_000), emit)

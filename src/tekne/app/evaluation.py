@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
 from tekne.app.learning import records
-from tekne.app.options import Options
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.execution.output import OutputLimit, Spool
 from tekne.learning.cases import FOLDER, Case
 from tekne.learning.evaluation import TrialRun
 from tekne.learning.settings import LearningSettings
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.options import Options
 from tekne.skills.format import slug
 from tekne.skills.revisions import Revision
 from tekne.skills.snapshots import write_folder

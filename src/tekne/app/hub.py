@@ -5,8 +5,8 @@ from contextlib import aclosing, asynccontextmanager
 
 from msgspec import Struct
 
-from tekne.app.core import App
-from tekne.app.features.skills import library
+from tekne.features.skills.service import library
+from tekne.runtime.app import App
 from tekne.safety.injection import Finding
 from tekne.safety.scan import Verdict
 from tekne.skills.format import slug

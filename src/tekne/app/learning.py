@@ -3,24 +3,24 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from tekne.app.core import App
-from tekne.app.features import memory
-from tekne.app.features.skills import bundles, open_library
-from tekne.app.models import open_model
-from tekne.app.options import Options
-from tekne.app.rights import granted_to, take_notices
 from tekne.contracts.errors import TekneError
 from tekne.contracts.models import Model
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool
 from tekne.contracts.user import AT_THE_TERMINAL, Caller
 from tekne.execution.output import OutputLimit
+from tekne.features.memory import service as memory
+from tekne.features.skills.service import bundles, open_library
 from tekne.learning.curator import Curator
 from tekne.learning.episodes import Episode, Evidence
 from tekne.learning.outcomes import Outcomes
 from tekne.learning.records import Records
 from tekne.learning.settings import CuratorSettings, LearningSettings, WritingSettings
 from tekne.learning.write_policy import SkillWritePolicy
+from tekne.runtime.app import App
+from tekne.runtime.models import open_model
+from tekne.runtime.options import Options
+from tekne.runtime.rights import granted_to, take_notices
 
 
 def records(app: App) -> Records:
@@ -50,7 +50,7 @@ def outcomes(app: App) -> Outcomes:
 
 def curator(app: App) -> Curator:
     def spoken_for() -> Collection[str]:
-        from tekne.app.features.cron import jobs
+        from tekne.features.cron.service import jobs
 
         return {*bundles(app).skill_names(), *(name for job in jobs(app).all() for name in job.skills)}
 

@@ -2,11 +2,10 @@
 
 from msgspec import Struct
 
-from tekne.app.core import App
-from tekne.app.features.memory import notes_of
-from tekne.app.features.skills import library
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
+from tekne.features.memory.service import notes_of
+from tekne.features.skills.service import library
 from tekne.memory import forgetting, honcho
 from tekne.memory.forgetting import Memories
 from tekne.memory.history import HistorySearch
@@ -16,6 +15,7 @@ from tekne.memory.note_tool import checked_hypothesis
 from tekne.memory.notes import NoteChange, NoteEdit, NoteOrigin
 from tekne.memory.settings import MemorySettings
 from tekne.memory.statements import plain
+from tekne.runtime.app import App
 from tekne.store.locks import try_lock
 
 

@@ -6,10 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace as amended
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
 from tekne.app.learning import give_verdict, records
-from tekne.app.options import Options
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
@@ -18,6 +15,9 @@ from tekne.paperclip import managed_skills
 from tekne.paperclip.agent_config import AgentConfig
 from tekne.paperclip.extension import PaperclipExtension
 from tekne.paperclip.wake import Wake
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.options import Options
 
 REOPENED = "The issue was reopened."
 

@@ -5,20 +5,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tekne.app.core import App
-from tekne.app.features.memory import search_notes
-from tekne.app.features.skills import router
 from tekne.app.learning import write_policy
-from tekne.app.toolbox import output_limit
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult, tool
+from tekne.features.memory.service import search_notes
+from tekne.features.skills.service import router
 from tekne.mcp.serving import serve
 from tekne.memory.history import HistorySearch
 from tekne.memory.history_tool import history_tool
 from tekne.memory.settings import MemorySettings
+from tekne.runtime.app import App
+from tekne.runtime.toolbox import output_limit
 from tekne.skills.draft import SkillEdit
 from tekne.skills.extension import SkillsExtension
 from tekne.skills.manage import manage_tool

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import click
 
-from tekne.app.core import App
-from tekne.app.features.model import connection_check
-from tekne.cli.common import confirm, has_terminal, say
 from tekne.config.editing import set_variable, update_config
+from tekne.console.io import confirm, has_terminal, say
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.models.catalog import list_models
@@ -21,6 +19,8 @@ from tekne.models.local.weights import DEFAULT_MODEL, find_weights, plan_downloa
 from tekne.models.logins import Login
 from tekne.models.oauth import flow_for
 from tekne.models.providers import CUSTOM, LOCAL, PROVIDERS, Provider
+from tekne.runtime.app import App
+from tekne.runtime.doctor import connection_check
 
 PROBE_SECONDS = 2
 MAX_CHOICES = 20

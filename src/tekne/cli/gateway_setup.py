@@ -4,13 +4,13 @@ import secrets
 
 import click
 
-from tekne.app.core import App
-from tekne.app.people import set_owner
-from tekne.cli.common import has_terminal, print_result, say
 from tekne.config.editing import set_variable
 from tekne.config.files import prompt_text
+from tekne.console.io import has_terminal, print_result, say
 from tekne.contracts.errors import TekneError
 from tekne.gateway.platforms.catalog import PLATFORM_SPECS, PlatformSpec, platform_named
+from tekne.runtime.app import App
+from tekne.runtime.people import set_owner
 
 _UNHIDDEN = ("APP_ID", "PHONE_NUMBER_ID")
 

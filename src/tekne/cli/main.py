@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import importlib
 import io
 import logging
 import os
@@ -13,6 +12,7 @@ import sys
 import click
 
 from tekne import __version__
+from tekne.builtin import FEATURES, SUBCOMMANDS
 from tekne.cli import subcommands
 from tekne.config.files import read_text
 from tekne.config.home import DEFAULT_PROFILE, Home
@@ -24,15 +24,14 @@ _CHOSEN = "_TEKNE_PROFILE_IS_CHOSEN"
 
 class _Subcommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        # A name that Python reserves has an underscore after it.
-        return sorted(module.name.rstrip("_") for module in pkgutil.iter_modules(subcommands.__path__))
+        return sorted([*SUBCOMMANDS, *(module.name for module in pkgutil.iter_modules(subcommands.__path__))])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in pkgutil.iter_modules(subcommands.__path__):
-            if module.name.rstrip("_") == cmd_name:
-                command: click.Command = importlib.import_module(f"{subcommands.__name__}.{module.name}").command
-                return command
-        return None
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        own, of_feature = f"{subcommands.__name__}.{cmd_name}:command", SUBCOMMANDS.get(cmd_name)
+        command: click.Command = pkgutil.resolve_name(f"tekne.features.{of_feature}" if of_feature else own)
+        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -62,6 +61,7 @@ def tekne(profile: str | None) -> None:
 
     With no command it opens a chat, and takes the options of `tekne chat`.
     """
+    click.get_current_context().obj = FEATURES
     home = _chosen_home(profile)
     # Whatever this process starts stays in its profile, even if `tekne profile use` is run meanwhile.
     os.environ.update({"TEKNE_HOME": str(home.path), _CHOSEN: "1"})

@@ -5,14 +5,9 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.options import Options
-from tekne.cli.common import has_terminal, print_result, say
-from tekne.cli.signals import STOPPING, interruptible
 from tekne.cli.terminal.user import TerminalUser
-from tekne.commands.command import Quit
-from tekne.commands.registry import interpret
+from tekne.console.io import has_terminal, print_result, say
+from tekne.console.signals import STOPPING, interruptible
 from tekne.contracts.events import (
     Emit,
     Event,
@@ -27,7 +22,12 @@ from tekne.contracts.events import (
 )
 from tekne.contracts.extension import Request
 from tekne.contracts.text import one_line, printable
-from tekne.store.sessions import HIDDEN_SOURCES, Session
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.options import Options
+from tekne.runtime.slash import Quit, interpret
+from tekne.store.rows import HIDDEN_SOURCES
+from tekne.store.sessions import Session
 
 _EXIT_CODES = {"completed": 0, "interrupted": 130}
 

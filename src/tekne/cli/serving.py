@@ -7,7 +7,7 @@ from collections.abc import Coroutine
 from importlib.util import find_spec
 from typing import Any
 
-from tekne.cli.signals import STOPPING, on_signals
+from tekne.console.signals import STOPPING, on_signals
 from tekne.contracts.errors import MissingExtraError
 
 

@@ -1,4 +1,4 @@
-"""How a feature takes part in a conversation."""
+"""How a feature, built in or a program's own, takes part in a conversation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 from tekne.contracts.events import Emit, TurnEnded
 from tekne.contracts.messages import Attachment, Image, Message
+from tekne.contracts.models import Model
 from tekne.contracts.tools import Tool, ToolProvider, ToolResult
 
 
@@ -34,13 +35,20 @@ class Turn:
 
 
 class Extension:
-    """Skills, learning and the working tools are each one of these. Override what the feature needs."""
+    """Skills, memory and the file tools are each one of these. Override the hooks that you need."""
 
     def tools(self) -> Sequence[Tool]:
         return ()
 
     def tool_providers(self) -> Sequence[ToolProvider]:
         return ()
+
+    def wrap_model(self, model: Model) -> Model:
+        """The model that the conversation is to use in place of this one."""
+        return model
+
+    async def warm_up(self) -> None:
+        """Called when an interactive chat opens, while the user is still typing."""
 
     def instructions(self) -> str:
         """A section of the system prompt. Read when a conversation starts, and again only on a reset."""

@@ -9,6 +9,7 @@ FILE_NAME = re.compile(
 )
 """A word with an extension, unless it is more likely a site or a product."""
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LANGUAGES = (("Korean", "[\uac00-\ud7a3]"), ("Japanese", "[\u3041-\u30fa]"), ("Chinese", "[\u4e00-\u9fff]"))
 
 
 def one_line(text: str, most: int = 100) -> str:
@@ -42,3 +43,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence, with a space after it, to put before a fix; empty when nothing is close."""
     close = difflib.get_close_matches(name, list(known), n=3)
     return f"Did you mean {' or '.join(close)}? " if close else ""
+
+
+def language_of(text: str) -> str:
+    """Told by script alone, so any language in Latin letters passes for English."""
+    return "English" if text.isascii() else next((n for n, script in _LANGUAGES if re.search(script, text)), "English")

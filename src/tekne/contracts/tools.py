@@ -55,6 +55,10 @@ class ToolProvider(Protocol):
     @property
     def toolset(self) -> str: ...
 
+    @property
+    def status(self) -> str:
+        """A few words for `/tools`."""
+
     def tools(self) -> Sequence[Tool]:
         """As last known. It asks nobody."""
 

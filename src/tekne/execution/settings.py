@@ -56,10 +56,3 @@ class CheckpointSettings(Settings, frozen=True):
     @classmethod
     def respell(cls, written: Any, whole: dict[str, Any]) -> Any:
         return {"enabled": written} if isinstance(written, bool) else written
-
-
-class CodeSettings(Settings, frozen=True):
-    section = "code_execution"
-
-    timeout: Annotated[int, Meta(ge=1), about("Seconds that a script may run, its tool calls aside.")] = 300
-    max_tool_calls: Annotated[int, Meta(ge=1), about("The most tool calls that one script may make.")] = 200

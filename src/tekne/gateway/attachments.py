@@ -6,13 +6,13 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from tekne.app.backends import backend_name, sandbox_hides
-from tekne.app.core import App
 from tekne.config.images import as_image
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.gateway.payloads import File
 from tekne.people.rights import Rights
+from tekne.runtime.app import App
+from tekne.runtime.backends import backend_name, sandbox_hides
 from tekne.safety.shell_rules import is_protected
 
 MAX_OUTGOING_BYTES = 50_000_000

@@ -6,17 +6,17 @@ another's context. They hear of each other only what was said in the chat.
 
 from dataclasses import replace
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.gate import choose_toolsets
-from tekne.app.options import Options
-from tekne.app.rights import rights_of
 from tekne.contracts.events import Emit
 from tekne.contracts.text import cut_middle
 from tekne.contracts.user import User
 from tekne.gateway.payloads import Incoming
 from tekne.people.rights import Rights
-from tekne.store.sessions import stored_message
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.gate import choose_toolsets
+from tekne.runtime.options import Options
+from tekne.runtime.rights import rights_of
+from tekne.store.rows import stored_message
 from tekne.tools.toolsets import ToolsetChoice
 
 MAX_OVERHEARD = 20
@@ -117,8 +117,7 @@ class SessionBinding:
             address=str(message.address),
         )
         chat = Chat(self._app, options, self._user, self._emit)
-        is_stored = self._app.database.value("SELECT 1 FROM sessions WHERE id = ?", session_id)
-        await chat.open(self._app.sessions.find(session_id) if is_stored else None, session_id)
+        await chat.open(self._app.sessions.get(session_id), session_id)
         if not rights.is_owner:
             chat.transcript.describe(prompt_key="")  # The stored prompt may show what they may no longer see.
         return chat

@@ -5,9 +5,9 @@ import logging
 import time
 from collections.abc import Callable
 
-from tekne.app.features.gateway import PlatformStatus
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.features.chat_apps.service import PlatformStatus
 from tekne.gateway.access import Access
 from tekne.gateway.intake import Intake
 from tekne.gateway.payloads import Address

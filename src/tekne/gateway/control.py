@@ -7,12 +7,12 @@ from pathlib import Path
 import psutil
 from filelock import BaseFileLock, FileLock, Timeout
 
-from tekne.app.core import App
-from tekne.app.features.gateway import last_report, lock_path
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.execution.processes import kill_tree
+from tekne.features.chat_apps.service import last_report, lock_path
 from tekne.gateway.system_service import service_for
+from tekne.runtime.app import App
 from tekne.store.locks import is_locked
 
 START_SECONDS = 90

@@ -5,9 +5,6 @@ import logging
 import time
 from uuid import uuid4
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.rights import rights_of, take_notices
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Event, TurnEnded
 from tekne.contracts.extension import Request
@@ -20,6 +17,9 @@ from tekne.gateway.queues import OUTBOX, Queues, inbox
 from tekne.gateway.requests import as_request, run_command, with_overheard
 from tekne.gateway.settings import GatewaySettings
 from tekne.people.rights import ANYONE
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.rights import rights_of, take_notices
 
 WATCH_SECONDS = 0.4
 

@@ -5,10 +5,8 @@ import time
 
 import msgspec
 
-from tekne.app.core import App
-from tekne.app.features.gateway import REPORT_SECONDS, GatewayStatus, report_path
-from tekne.app.rights import directory
 from tekne.config.files import replace_file
+from tekne.features.chat_apps.service import REPORT_SECONDS, GatewayStatus, report_path
 from tekne.gateway.access import Access
 from tekne.gateway.connection import PlatformConnection
 from tekne.gateway.delivery import OutboxSender
@@ -16,6 +14,8 @@ from tekne.gateway.intake import Intake
 from tekne.gateway.platforms.catalog import PLATFORM_SPECS
 from tekne.gateway.queues import OUTBOX, Consumer, Queues
 from tekne.gateway.rosters import RosterSender
+from tekne.runtime.app import App
+from tekne.runtime.rights import directory
 
 PRUNE_SECONDS = 3600
 

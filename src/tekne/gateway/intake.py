@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from tekne.app.core import App
 from tekne.config.editing import set_variable, update_config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
@@ -24,6 +23,7 @@ from tekne.gateway.settings import StrangerSettings
 from tekne.people.accounts import canonical
 from tekne.people.rights import decide
 from tekne.people.settings import PeopleSettings
+from tekne.runtime.app import App
 
 URGENT_COMMANDS = ("stop", "approve", "deny")
 

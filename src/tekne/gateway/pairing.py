@@ -8,12 +8,12 @@ from typing import Literal
 import msgspec
 from filelock import FileLock
 
-from tekne.app.core import App
 from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.gateway.platforms.catalog import PLATFORM_SPECS, PlatformSpec
 from tekne.people.directory import Paired, paired, pairing_path
+from tekne.runtime.app import App
 
 CODE_SECONDS = 3600
 ASK_AGAIN_SECONDS = 600

@@ -4,14 +4,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tekne.app.chat import Chat
-from tekne.app.features.gateway import FORWARDED
-from tekne.commands.command import Answer
-from tekne.commands.registry import all_commands, interpret
 from tekne.contracts.extension import Request
+from tekne.contracts.messages import FORWARDED
 from tekne.contracts.text import counted, cut_middle, one_line
 from tekne.gateway import attachments
 from tekne.gateway.payloads import Incoming
+from tekne.runtime.chat import Chat
+from tekne.runtime.slash import Answer, all_commands, interpret
 
 LATE_MINUTES = 30
 MAX_QUOTED_BYTES = 2000
@@ -33,7 +32,7 @@ async def run_command(chat: Chat, message: Incoming) -> Answer:
         lines = (f"- {line}" for each, line in CHAT_HELP.items() if chat.scope.rights.has_command(each))
         return "\n".join([str(await interpret(chat, "/help", in_terminal=False)), *lines])
     # Telegram's menu allows no hyphen in a name.
-    if (hyphenated := name.replace("_", "-")) in (each.name for each in all_commands()):
+    if (hyphenated := name.replace("_", "-")) in (each.name for each in all_commands(chat.app)):
         return await interpret(chat, f"/{hyphenated} {rest}", in_terminal=False)
     return await interpret(chat, message.text, in_terminal=False)
 

@@ -6,14 +6,14 @@ from uuid import uuid4
 
 import msgspec
 
-from tekne.app.core import App
-from tekne.app.rights import directory
 from tekne.config.files import replace_file
 from tekne.config.home import DEFAULT_PROFILE
 from tekne.gateway.access import Access
 from tekne.gateway.payloads import RosterUpdate
 from tekne.gateway.queues import Queues, urgent
 from tekne.people.roster import Roster, sent_path
+from tekne.runtime.app import App
+from tekne.runtime.rights import directory
 
 
 class RosterSender:

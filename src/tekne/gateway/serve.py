@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, closing
 from uuid import uuid4
 
-from tekne.app.core import App
-from tekne.app.features.gateway import lock_path
 from tekne.config.files import read_text, replace_file
 from tekne.config.home import DEFAULT_PROFILE
 from tekne.config.logs import start_logging
 from tekne.contracts.errors import TekneError
+from tekne.features.chat_apps.service import lock_path
 from tekne.gateway import postgres
 from tekne.gateway.control import hold
 from tekne.gateway.ingress import Ingress
 from tekne.gateway.queues import Queues, sqlite_url
 from tekne.gateway.settings import GatewaySettings
 from tekne.gateway.worker import ProfileWorker
+from tekne.runtime.app import App
 
 TICK_SECONDS = 1
 
@@ -89,14 +89,17 @@ async def _tick(part: Ingress | ProfileWorker) -> None:
 
 def _open(stack: AsyncExitStack, app: App, profiles: set[str]) -> dict[str, App]:
     homes = {name: app.home.profile(name) for name in sorted(profiles)}
-    apps = {name: app if home == app.home else stack.enter_context(closing(App(home))) for name, home in homes.items()}
+    apps = {
+        name: app if home == app.home else stack.enter_context(closing(App(home, app.features)))
+        for name, home in homes.items()
+    }
 
     def mask(text: str) -> str:
         for each in {app, *apps.values()}:
             text = each.secrets.mask(text)
         return text
 
-    start_logging(app.home, mask)  # Each app that was opened took the log for its own home.
+    start_logging(app.home, mask)  # The one log must hide every profile's secrets.
     return apps
 
 

@@ -10,13 +10,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tekne.app.core import App
-from tekne.app.features import cron
 from tekne.app.learning import give_verdict
-from tekne.app.rights import rights_of
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import AT_THE_TERMINAL
 from tekne.cron.store import Delivery
+from tekne.features.cron import service as cron
 from tekne.gateway import attachments
 from tekne.gateway.control import hold
 from tekne.gateway.handler import ChatHandler
@@ -26,6 +24,8 @@ from tekne.gateway.rosters import keep_if_newer
 from tekne.gateway.settings import GatewaySettings
 from tekne.people.rights import ANYONE
 from tekne.people.roster import Roster, sent_path
+from tekne.runtime.app import App
+from tekne.runtime.rights import rights_of
 
 IDLE_SECONDS = 3600
 MAX_OPEN_CHATS = 32

@@ -132,8 +132,7 @@ def share(records: Records, name: str) -> str:
     name = owned(records, name, "").skill
     owner = records.statuses.of(name).person
     records.statuses.update(name, person="", shared=True)
-    sql = "UPDATE OR REPLACE skill_requests SET person = '' WHERE skill = ? AND person = ?"
-    records.database.execute(sql, name, owner)
+    records.statuses.share_requests(name, owner)
     return f"{name} is now offered to everyone who uses this Tekne."
 
 
@@ -179,6 +178,4 @@ def _absorb(records: Records, absorbed: Revision, name: str) -> None:
     draft = Draft(absorbed.skill, absorbed, records.revisions.files(absorbed), {})
     records.writer.save(draft, RevisionOrigin("curator", f"Merged into {name}."), "archive")
     records.statuses.add_alias(absorbed.skill, name)
-    sql = """INSERT OR IGNORE INTO skill_requests (skill, request, episode_id, person)
-        SELECT ?, request, episode_id, person FROM skill_requests WHERE skill = ?"""
-    records.database.execute(sql, name, absorbed.skill)
+    records.statuses.copy_requests(absorbed.skill, name)

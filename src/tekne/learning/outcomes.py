@@ -34,7 +34,7 @@ class Outcomes:
                     records.queue.add(episode.id, episode.id)
             elif episode.outcome == "success":
                 for name in credited:
-                    records.library.add_request(name, episode.request, episode.id, episode.person)
+                    records.statuses.add_request(name, episode.request, episode.id, episode.person)
                 if before.outcome == "failure" and episode.steps and self.reviews_are_on:
                     records.queue.add(episode.id, episode.id)
             for use in uses:
@@ -56,7 +56,7 @@ class Outcomes:
     def _withdraw(self, episode: Episode) -> None:
         records = self.records
         for number in dict.fromkeys([episode.id, *records.queue.covering(episode)]):
-            records.library.withdraw_requests(number)
+            records.statuses.withdraw_requests(number)
             self.withdraw_notes(number)
             for proposal in records.proposals.pending():
                 if proposal.origin.episode_id == number:

@@ -197,7 +197,7 @@ class Reviewer:
             for line in self.policy.commit(draft, origin):
                 records.tell(line, episode.person)
             if draft.base and origin.request and not draft.is_changed:
-                records.library.add_request(draft.name, origin.request, episode.id, episode.person)
+                records.statuses.add_request(draft.name, origin.request, episode.id, episode.person)
 
 
 async def _keep_notes(memory: Tool, notes: list[dict[str, Any]]) -> None:

@@ -38,6 +38,12 @@ class McpToolProvider:
         server = self._pool.servers.get(self._name)
         return server if server and server.settings.enabled else None
 
+    @property
+    def status(self) -> str:
+        if not (server := self.server):
+            return "turned off"
+        return one_line(server.status().error, 300) or ("running" if server.is_running else "not started")
+
     def tools(self) -> Sequence[Tool]:
         if not (server := self.server) or not (listing := server.record.listing):
             return []

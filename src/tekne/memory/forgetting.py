@@ -12,7 +12,7 @@ from tekne.memory.note_files import TARGETS
 from tekne.memory.notes import Note, Notes, note_id
 from tekne.memory.statements import plain
 from tekne.store.database import Database
-from tekne.store.sessions import message_columns, stored_message
+from tekne.store.rows import message_columns, stored_message
 
 FORGOTTEN = "[forgotten]"
 _RECOGNISED_BY = 90

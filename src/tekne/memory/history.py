@@ -19,7 +19,7 @@ from tekne.contracts.messages import Message
 from tekne.memory.questions import Question
 from tekne.store.database import Database, full_disk
 from tekne.store.history_index import HistoryIndex, is_work, searchable_text, thread_of
-from tekne.store.sessions import stored_message
+from tekne.store.rows import stored_message
 
 SEEDS = 100
 """How many of the messages with the most telling words are scored in full, with their neighbours."""

@@ -1,6 +1,6 @@
 """What someone may do. All rights are decided here, and what is not listed is for owners alone.
 
-A right is a toolset, a single tool, or one of `OTHER_RIGHTS`. Nothing keeps the answer: `app.rights.rights_of` is
+A right is a toolset, a single tool, or one of `OTHER_RIGHTS`. Nothing keeps the answer: `runtime.rights.rights_of` is
 asked again for each tool call, slash command, approval, job run and notice.
 """
 
@@ -21,7 +21,7 @@ OTHER_RIGHTS = {
 ANYONE, OWNER = "(anyone)", "(owner)"
 
 COMMANDS = {
-    ANYONE: "help start new title status retry undo compress usage tools good bad learn stop deny",
+    ANYONE: "help start new title status retry undo undo_files compress usage tools good bad learn stop deny",
     "memory": "memory memory_list memory_add memory_forget memory_pending memory_approve memory_reject",
     "cronjob": "cron",
     "shared_skills": "skills reload-skills",

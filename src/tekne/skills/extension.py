@@ -13,11 +13,11 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Extension, Request
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.models import ModelInfo
-from tekne.contracts.text import FILE_NAME
+from tekne.contracts.text import FILE_NAME, language_of
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 from tekne.skills.dependencies import SkillDependencies
 from tekne.skills.library import Skill
-from tekne.skills.presenting import Presenter, catalogue, language_of, main_language, search_results
+from tekne.skills.presenting import Presenter, catalogue, main_language, search_results
 from tekne.skills.routing import MAX_LOADED, Router, SkillRoute
 from tekne.skills.sections import section
 

@@ -147,14 +147,6 @@ class Library:
     def requests(self, name: str) -> list[str]:
         return [text for (text,) in self._state.rows("SELECT request FROM skill_requests WHERE skill = ?", name)]
 
-    def add_request(self, name: str, request: str, episode_id: int | None, person: str = "") -> None:
-        """Find this skill for requests like this one from now on."""
-        sql = "INSERT OR IGNORE INTO skill_requests (skill, request, episode_id, person) VALUES (?, ?, ?, ?)"
-        self._state.execute(sql, name, request[:1000], episode_id, person)
-
-    def withdraw_requests(self, episode_id: int) -> None:
-        self._state.execute("DELETE FROM skill_requests WHERE episode_id = ?", episode_id)
-
     def close(self) -> None:
         for root in self._roots:
             root.index.close()

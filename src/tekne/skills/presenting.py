@@ -9,15 +9,13 @@ from itertools import islice
 from typing import Any
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.text import cut_middle, one_line
+from tekne.contracts.text import cut_middle, language_of, one_line
 from tekne.skills.format import Document
 from tekne.skills.library import Skill
 from tekne.skills.settings import SkillSettings
 
 MAX_FILES_NAMED = 40
 MAX_LINE = 250
-
-_LANGUAGES = (("Korean", "[\uac00-\ud7a3]"), ("Japanese", "[\u3041-\u30fa]"), ("Chinese", "[\u4e00-\u9fff]"))
 
 
 @dataclass(frozen=True)
@@ -66,11 +64,6 @@ def search_results(skills: Iterable[Skill]) -> str:
             for label, phrases in (("Trigger", document.triggers), ("Examples", document.examples)):
                 lines += [f"  {label}: {one_line(' | '.join(phrases), 300)}"] if phrases else []
     return "\n".join(lines)
-
-
-def language_of(text: str) -> str:
-    """Told by script alone, so any language in Latin letters passes for English."""
-    return "English" if text.isascii() else next((n for n, script in _LANGUAGES if re.search(script, text)), "English")
 
 
 def main_language(skills: Iterable[Skill]) -> str:

@@ -98,6 +98,23 @@ class SkillStatuses:
     def remove_alias(self, alias: str) -> None:
         self._database.execute("DELETE FROM skill_aliases WHERE alias = ?", alias)
 
+    def add_request(self, name: str, request: str, episode_id: int | None, person: str = "") -> None:
+        """Find this skill for requests like this one from now on."""
+        sql = "INSERT OR IGNORE INTO skill_requests (skill, request, episode_id, person) VALUES (?, ?, ?, ?)"
+        self._database.execute(sql, name, request[:1000], episode_id, person)
+
+    def withdraw_requests(self, episode_id: int) -> None:
+        self._database.execute("DELETE FROM skill_requests WHERE episode_id = ?", episode_id)
+
+    def share_requests(self, name: str, person: str) -> None:
+        sql = "UPDATE OR REPLACE skill_requests SET person = '' WHERE skill = ? AND person = ?"
+        self._database.execute(sql, name, person)
+
+    def copy_requests(self, source: str, name: str) -> None:
+        sql = """INSERT OR IGNORE INTO skill_requests (skill, request, episode_id, person)
+            SELECT ?, request, episode_id, person FROM skill_requests WHERE skill = ?"""
+        self._database.execute(sql, name, source)
+
 
 def _standing(row: sqlite3.Row) -> SkillStatus:
     flags = (bool(row[flag]) for flag in ("untrusted", "pinned", "stale", "shared"))

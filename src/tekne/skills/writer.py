@@ -57,7 +57,7 @@ class SkillWriter:
         if not base:
             self.statuses.update(draft.name, person=origin.person, pinned=False, shared=False)
         if origin.request and draft.files:
-            self.library.add_request(draft.name, origin.request, origin.episode_id, origin.person)
+            self.statuses.add_request(draft.name, origin.request, origin.episode_id, origin.person)
         self.library.refresh()
         return revision
 

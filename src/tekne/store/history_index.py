@@ -19,7 +19,7 @@ import msgspec
 
 from tekne.contracts.messages import Message
 from tekne.store.database import Database
-from tekne.store.sessions import CHOSEN, stored_message
+from tekne.store.rows import CHOSEN, stored_message
 from tekne.store.terms import index_text, match_any
 
 POSITION_BITS = 22

@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.text import one_line
-from tekne.store.sessions import Sessions, message_columns
+from tekne.store.rows import message_columns
+from tekne.store.sessions import Sessions
 
 MAX_LINE_CHARACTERS = 200_000_000
 

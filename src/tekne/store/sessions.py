@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -15,20 +15,12 @@ from filelock import BaseFileLock
 
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
-from tekne.contracts.messages import Message
 from tekne.contracts.text import one_line
 from tekne.store.database import Database, full_disk
+from tekne.store.history_index import HistoryIndex
 from tekne.store.locks import try_lock
 from tekne.store.reserve import release_reserve
-
-if TYPE_CHECKING:
-    from tekne.store.history_index import HistoryIndex
-
-HIDDEN_SOURCES = ("tool", "cron")
-"""Sessions that programs started. They stay out of lists unless asked for."""
-
-CHOSEN = f"(?1 IN ('all', source) OR (?1 = '' AND source NOT IN {HIDDEN_SOURCES})) AND (?2 IS NULL OR person = ?2)"
-"""The condition on a row's source and person, which are a query's first two values."""
+from tekne.store.rows import CHOSEN, StoredMessage, stored_message
 
 _SUMMARY = """
     SELECT id, source, person, title, model, cwd, started_at, updated_at,
@@ -46,12 +38,6 @@ class Session(msgspec.Struct, frozen=True):
     started_at: float
     updated_at: float
     message_count: int
-
-
-class StoredMessage(msgspec.Struct, frozen=True):
-    id: int
-    created_at: float
-    message: Message
 
 
 def new_session_id() -> str:
@@ -79,6 +65,13 @@ class Sessions:
             self.database.value(f"SELECT 1 FROM sessions WHERE {CHOSEN} AND id = ?3", "all", person, session_id)
         )
 
+    def people(self) -> list[str]:
+        """Everyone who has talked to this home. The owner is ""."""
+        return [person for (person,) in self.database.rows("SELECT '' UNION SELECT person FROM sessions ORDER BY 1")]
+
+    def get(self, session_id: str) -> Session | None:
+        return next((Session(**row) for row in self.database.rows(f"{_SUMMARY} WHERE id = ?", session_id)), None)
+
     def find(self, name: str) -> Session:
         """By id, by the start or end of exactly one id, or by title."""
         rows = self.database.rows(f"{_SUMMARY} WHERE id = ?", name) or self.database.rows(
@@ -104,6 +97,10 @@ class Sessions:
         sql = "SELECT * FROM messages WHERE session_id = ? AND id BETWEEN ? AND ? AND state != 'undone' ORDER BY id"
         return map(stored_message, self.database.rows(sql, session_id, first, last))
 
+    def contents_holding(self, text: str, since: float) -> Iterator[str]:
+        sql = "SELECT content FROM messages WHERE instr(content, ?) AND created_at >= ?"
+        return (content for (content,) in self.database.rows(sql, text, since))
+
     def export(self, session: Session) -> dict[str, Any]:
         messages = [
             {"content": ""} | msgspec.to_builtins(stored.message) | {"time": stored.created_at}
@@ -114,47 +111,42 @@ class Sessions:
     def rename(self, session_id: str, title: str) -> None:
         self.database.execute("UPDATE sessions SET title = ? WHERE id = ?", one_line(title, 200), session_id)
 
-    def delete(self, *session_ids: str) -> None:
-        """Leaves no trace of them, or of undone turns, in the file or its index. It works on a full disk."""
-        from tekne.store.history_index import HistoryIndex
+    def delete(self, *session_ids: str, before: Callable[[str], object] = str) -> None:
+        """Leaves no trace of them, or of undone turns, in the file or its index. It works on a full disk.
 
+        `before` is given each id inside its transaction, to erase what other tables keep of it.
+        """
         index, was_full = HistoryIndex(self.database), False
         try:
             for session_id in session_ids:
                 with self.holding(session_id):
-                    if not self._has_room_for(partial(self._delete, index, session_id)):
+                    if not self._has_room_for(partial(self._delete, session_id, before)):
                         was_full = True
-                        self._delete_in_pieces(index, session_id)
+                        self._delete_in_pieces(session_id, before)
         finally:
             self.database.scrub()
             self._has_room_for(index.compact)
             (self.database.shrink if was_full else self.database.scrub)()
 
-    def _delete(self, index: "HistoryIndex", session_id: str) -> None:
+    def _delete(self, session_id: str, before: Callable[[str], object]) -> None:
         with self.database.transaction():
-            index.remove(session_id)
-            episodes = "SELECT id FROM episodes WHERE session_id = ?"
-            self.database.execute(f"DELETE FROM skill_requests WHERE episode_id IN ({episodes})", session_id)
+            before(session_id)
+            HistoryIndex(self.database).remove(session_id)
             self.database.execute("DELETE FROM sessions WHERE id = ?", session_id)
-            self.database.execute("DELETE FROM note_changes WHERE session_id = ? AND state != 'applied'", session_id)
-            self.database.execute("UPDATE job_runs SET reply = '' WHERE session_id = ?", session_id)
-            runs = "SELECT id FROM job_runs WHERE session_id = ?"
-            sql = f"UPDATE job_deliveries SET text = '' WHERE status != 'pending' AND run_id IN ({runs})"
-            self.database.execute(sql, session_id)
 
-    def _delete_in_pieces(self, index: "HistoryIndex", session_id: str) -> None:
+    def _delete_in_pieces(self, session_id: str, before: Callable[[str], object]) -> None:
         """Overwriting a row takes as much room in the log as the row had, so the log is emptied after each."""
         release_reserve(Home(self.database.path.parent).reserve)
         self.database.scrub()
-        if self._has_room_for(partial(self._delete, index, session_id)):
+        if self._has_room_for(partial(self._delete, session_id, before)):
             return
         for (number,) in self.database.rows("SELECT id FROM messages WHERE session_id = ? ORDER BY 1 DESC", session_id):
             self.database.scrub()
             with self.database.transaction():
-                index.remove_messages(session_id, number)
+                HistoryIndex(self.database).remove_messages(session_id, number)
                 self.database.execute("DELETE FROM messages WHERE id = ?", number)
         self.database.scrub()
-        self._delete(index, session_id)
+        self._delete(session_id, before)
 
     def _has_room_for(self, write: Callable[[], None]) -> bool:
         try:
@@ -180,14 +172,3 @@ class Sessions:
             f"Conversation {session_id} is in use by another Tekne process.",
             "Wait for it to finish, close it there, or start a new one.",
         )
-
-
-def message_columns(message: Message) -> dict[str, str]:
-    details = msgspec.to_builtins(message)
-    role, content = details.pop("role"), details.pop("content", "")
-    return {"role": role, "content": content, "details": msgspec.json.encode(details).decode()}
-
-
-def stored_message(row: sqlite3.Row) -> StoredMessage:
-    fields = msgspec.json.decode(row["details"]) | {"role": row["role"], "content": row["content"]}
-    return StoredMessage(row["id"], row["created_at"], msgspec.convert(fields, Message))

@@ -7,7 +7,9 @@ import msgspec
 
 from tekne.contracts.messages import Message
 from tekne.contracts.text import one_line
-from tekne.store.sessions import Sessions, StoredMessage, message_columns, stored_message
+from tekne.store.history_index import HistoryIndex
+from tekne.store.rows import StoredMessage, message_columns, stored_message
+from tekne.store.sessions import Sessions
 
 
 class Transcript:
@@ -84,8 +86,6 @@ class Transcript:
 
     def undo(self) -> Message | None:
         """Erase the last turn and return its request. Its rows stay, empty, so that their keys are remembered."""
-        from tekne.store.history_index import HistoryIndex
-
         if not (turn := self.last_turn()):
             return None
         request = turn[0]

@@ -91,13 +91,3 @@ class SpeechSettings(Settings, frozen=True):
     provider: Annotated[str, about("`edge`, which needs no key, or `openai`.")] = "edge"
     edge: EdgeVoice = EdgeVoice()
     openai: OpenAIVoice = OpenAIVoice()
-
-
-class DelegationSettings(Settings, frozen=True):
-    section = "delegation"
-
-    model: Annotated[str, about("The model for sub-agents. Unset: the conversation's.")] = ""
-    provider: Annotated[str, about("Their provider.")] = ""
-    max_iterations: Annotated[int, Meta(ge=1), about("The most model calls for one sub-agent.")] = 50
-    max_concurrent_children: Annotated[int, Meta(ge=1), about("How many run side by side.")] = 3
-    max_spawn_depth: Annotated[int, Meta(ge=1, le=3), about("At 1, sub-agents cannot delegate in turn.")] = 1

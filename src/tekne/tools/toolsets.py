@@ -7,6 +7,7 @@ from itertools import accumulate
 
 import msgspec
 
+from tekne.contracts.errors import TekneError
 from tekne.contracts.tools import Tool
 
 TOOLSETS = {
@@ -110,3 +111,13 @@ def expand(names: Iterable[str], servers: Collection[str]) -> Iterator[str]:
             yield f"mcp-{name}"
         else:
             yield from GROUPS.get(name, [name])
+
+
+@dataclass(frozen=True)
+class ExtraToolset:
+    """One that the settings bring: an MCP server or a plug-in's."""
+
+    name: str
+    summary: str
+    enabled: bool = True
+    missing: TekneError | None = None

@@ -3,14 +3,14 @@
 import time
 from typing import Any
 
-from tekne.app.features.cron import jobs
-from tekne.app.features.skills import router
 from tekne.app.jobs import editing, runner
-from tekne.app.scope import Scope
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.cron.job import Job
+from tekne.features.cron.service import jobs
+from tekne.features.skills.service import router
 from tekne.people.rights import MAX_GUEST_JOBS, OWNER
+from tekne.runtime.scope import Scope
 from tekne.safety.approvals import Action
 
 

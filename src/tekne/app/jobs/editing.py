@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from tekne.app.core import App
-from tekne.app.features.cron import NO_GATEWAY, gateway_is_running, jobs
-from tekne.app.features.skills import library
-from tekne.app.rights import rights_of
 from tekne.contracts.errors import TekneError
 from tekne.cron.job import PLATFORMS, Job, parse_targets
+from tekne.features.cron.service import NO_GATEWAY, gateway_is_running, jobs
+from tekne.features.skills.service import library
+from tekne.runtime.app import App
+from tekne.runtime.rights import rights_of
 
 
 def create(app: App, given: dict[str, Any], address: str = "") -> Job:

@@ -5,8 +5,6 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from tekne.app.core import App
-from tekne.app.features.cron import gateway_is_running, jobs
 from tekne.app.jobs.editing import obstacle
 from tekne.app.jobs.work import perform
 from tekne.contracts.errors import TekneError
@@ -14,6 +12,8 @@ from tekne.contracts.events import Notice
 from tekne.cron.job import Job
 from tekne.cron.settings import CronSettings
 from tekne.cron.store import JobResult
+from tekne.features.cron.service import gateway_is_running, jobs
+from tekne.runtime.app import App
 from tekne.store.locks import try_lock
 
 MAX_SIDE_BY_SIDE = 4

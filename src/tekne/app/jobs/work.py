@@ -9,13 +9,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.features.cron import jobs
 from tekne.app.jobs.editing import script_path
-from tekne.app.options import Options
-from tekne.app.rights import rights_of
-from tekne.app.workspace import open_workspace
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Event, Notice, ignore
@@ -26,6 +20,12 @@ from tekne.cron.settings import CronSettings
 from tekne.cron.store import JobResult
 from tekne.execution.dialects import find_dialect
 from tekne.execution.settings import TerminalSettings
+from tekne.features.cron.service import jobs
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.options import Options
+from tekne.runtime.rights import rights_of
+from tekne.runtime.workspace import open_workspace
 
 MAX_CONTEXT_BYTES = 8000
 _SILENT = r"(?i)\W*(\[SILENT\]|NO_REPLY)\W*"

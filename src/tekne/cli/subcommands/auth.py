@@ -4,8 +4,8 @@ import asyncio
 
 import click
 
-from tekne.cli.common import json_option, open_app, print_json, print_table, say
 from tekne.cli.first_run import log_in
+from tekne.console.io import json_option, open_app, print_json, print_table, say
 from tekne.contracts.errors import TekneError
 from tekne.models.logins import Login
 from tekne.models.providers import PROVIDERS, Provider, provider_named

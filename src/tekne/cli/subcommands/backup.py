@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from tekne.cli.common import print_result, say
 from tekne.config.home import Home
+from tekne.console.io import print_result, say
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.store.backup import is_backup, write_backup

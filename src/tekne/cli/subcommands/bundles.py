@@ -2,12 +2,12 @@
 
 import click
 
-from tekne.app.core import App
-from tekne.app.features.skills import bundles, library
-from tekne.cli.common import json_option, open_app, print_json, print_result, print_table, say
-from tekne.commands.registry import all_commands
+from tekne.console.io import json_option, open_app, print_json, print_result, print_table, say
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
+from tekne.features.skills.service import bundles, library
+from tekne.runtime.app import App
+from tekne.runtime.slash import all_commands
 from tekne.skills.bundles import Bundle
 from tekne.skills.format import slug
 
@@ -26,7 +26,7 @@ def command() -> None:
 def create(name: str, skills: tuple[str, ...], description: str, instruction: str, force: bool) -> None:
     """Make a bundle."""
     app = open_app()
-    if any(slug(name) in (each.name, *each.aliases) for each in all_commands()):
+    if any(slug(name) in (each.name, *each.aliases) for each in all_commands(app)):
         raise TekneError(f"/{slug(name)} is a command, so that bundle could never be used.", "Choose another name.")
     bundle = bundles(app).create(name, skills, description, instruction, replace=force)
     _warn_of_missing(app, bundle)

@@ -9,14 +9,14 @@ from typing import Any
 
 import click
 
-from tekne.app.core import App
-from tekne.app.options import Options
 from tekne.cli import one_shot
-from tekne.cli.common import has_terminal, open_app, print_json, read_stdin
 from tekne.config.images import read_image
+from tekne.console.io import has_terminal, open_app, print_json, read_stdin
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, TurnEnded
 from tekne.models.choice import NotConfiguredError, choose_endpoint
+from tekne.runtime.app import App
+from tekne.runtime.options import Options
 from tekne.store.sessions import Session
 
 
@@ -86,13 +86,14 @@ def _ensure_model(app: App, options: Options) -> None:
     try:
         choose_endpoint(app.config, options.model, options.provider)
     except NotConfiguredError as error:
-        from tekne.cli import moving_in
         from tekne.cli.first_run import set_up
+        from tekne.features.importer.cli import offer_import
+        from tekne.features.importer.service import waiting_home
 
         if not has_terminal():
-            hint = " Or run `tekne import hermes`, to use Hermes's settings." * bool(moving_in.waiting_home(app))
+            hint = " Or run `tekne import hermes`, to use Hermes's settings." * bool(waiting_home(app))
             raise TekneError(error.cause, error.fix + hint) from None
-        if moving_in.offer(app):
+        if offer_import(app):
             with contextlib.suppress(TekneError):
                 choose_endpoint(app.config, options.model, options.provider)
                 return

@@ -3,7 +3,7 @@
 import click
 from click.shell_completion import get_completion_class
 
-from tekne.cli.common import print_result
+from tekne.console.io import print_result
 
 
 @click.command("completion")

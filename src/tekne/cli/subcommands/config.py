@@ -7,15 +7,15 @@ from typing import Any
 import click
 import yaml
 
-from tekne.app.schema import effective, known_keys, sections
-from tekne.cli.common import json_option, open_app, print_json, print_result, say
 from tekne.config.editing import set_variable, update_config
 from tekne.config.files import replace_file
 from tekne.config.home import Home
 from tekne.config.loading import VARIABLE, Config
 from tekne.config.yaml_text import YamlError, load_yaml
+from tekne.console.io import json_option, open_app, print_json, print_result, say
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
+from tekne.runtime.schema import effective, known_keys, sections
 
 _VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")
 _SECRET_KEY = re.compile(r"(?i)(key|token|secret|password|authorization|database_url)$")

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import click
 
-from tekne.app.features.cron import NO_GATEWAY, gateway_is_running, jobs, run_due
 from tekne.app.jobs import editing, runner
-from tekne.cli.common import json_option, open_app, print_json, print_result, print_table, say, when
+from tekne.console.io import json_option, open_app, print_json, print_result, print_table, say, when
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, one_line
 from tekne.cron.job import Job
 from tekne.cron.store import JobRun
+from tekne.features.cron.service import NO_GATEWAY, gateway_is_running, jobs, run_due
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -3,7 +3,7 @@
 import click
 
 from tekne.app.learning import curator, records
-from tekne.cli.common import json_option, open_app, print_json, print_result, print_table, when
+from tekne.console.io import json_option, open_app, print_json, print_result, print_table, when
 from tekne.learning import decisions
 from tekne.skills.revisions import RevisionOrigin
 

@@ -7,7 +7,7 @@ import webbrowser
 
 import click
 
-from tekne.cli.common import open_app, print_result, say
+from tekne.console.io import open_app, print_result, say
 from tekne.contracts.errors import MissingExtraError, TekneError
 
 
@@ -17,7 +17,7 @@ from tekne.contracts.errors import MissingExtraError, TekneError
 def command(port: int, no_open: bool) -> None:
     """Open a local page that shows what Tekne learned, and whether it helped."""
     try:
-        from tekne.dashboard.server import serve
+        from tekne.web.server import serve
     except ModuleNotFoundError:
         raise MissingExtraError("The dashboard", "dashboard") from None
     app, token = open_app(), secrets.token_urlsafe(24)

@@ -4,9 +4,9 @@ import asyncio
 
 import click
 
-from tekne.app import features
-from tekne.cli.common import json_option, open_app, print_json
+from tekne.console.io import json_option, open_app, print_json
 from tekne.contracts.text import printable
+from tekne.runtime.doctor import run_checks
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red")}
 
@@ -15,7 +15,7 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", 
 @json_option
 def command(as_json: bool) -> int:
     """Check each configured part, and say how to mend what is wrong."""
-    checks = asyncio.run(features.checks(open_app()))
+    checks = asyncio.run(run_checks(open_app()))
     width = max(len(check.name) for check in checks)
     if as_json:
         print_json(checks)

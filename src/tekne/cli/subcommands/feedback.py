@@ -3,7 +3,7 @@
 import click
 
 from tekne.app.learning import give_verdict
-from tekne.cli.common import open_app, print_result
+from tekne.console.io import open_app, print_result
 
 
 @click.command("feedback")

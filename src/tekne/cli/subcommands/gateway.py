@@ -5,12 +5,12 @@ import time
 
 import click
 
-from tekne.app.core import App
-from tekne.app.features import gateway
-from tekne.cli.common import json_option, open_app, print_json, print_result, say, when
 from tekne.cli.serving import require_extra, serve_until_stopped, show_log
+from tekne.console.io import json_option, open_app, print_json, print_result, say, when
+from tekne.features.chat_apps import service as chat_apps
 from tekne.gateway import control
 from tekne.gateway.system_service import service_for
+from tekne.runtime.app import App
 
 
 @click.group("gateway", invoke_without_command=True)
@@ -70,7 +70,7 @@ def restart() -> int:
 @json_option
 def status(as_json: bool) -> int:
     """Show each platform's last contact, the queues and the next job. Exits 1 unless all is well."""
-    return _show(gateway.status(open_app()), as_json)
+    return _show(chat_apps.status(open_app()), as_json)
 
 
 @command.command()
@@ -104,10 +104,10 @@ def _start(app: App) -> int:
         say("The gateway is already running.")
     else:
         control.start(app)
-    return _show(gateway.status(app), as_json=False)
+    return _show(chat_apps.status(app), as_json=False)
 
 
-def _show(found: gateway.GatewayStatus, as_json: bool) -> int:
+def _show(found: chat_apps.GatewayStatus, as_json: bool) -> int:
     if as_json:
         print_json(found)
     else:
@@ -118,7 +118,7 @@ def _show(found: gateway.GatewayStatus, as_json: bool) -> int:
     return int(found.state != "running" or any(each.state == "failing" for each in found.platforms))
 
 
-def _lines(found: gateway.GatewayStatus) -> list[tuple[str, str]]:
+def _lines(found: chat_apps.GatewayStatus) -> list[tuple[str, str]]:
     states = {
         "starting": "starting",
         "running": f"running, as process {found.pid}",

@@ -5,7 +5,7 @@ import asyncio
 import click
 
 from tekne.app.learning import catch_up, records
-from tekne.cli.common import open_app, print_result, say
+from tekne.console.io import open_app, print_result, say
 from tekne.contracts.text import counted
 
 

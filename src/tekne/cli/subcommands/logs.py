@@ -5,8 +5,8 @@ from collections import deque
 
 import click
 
-from tekne.cli.common import json_option, print_json, print_result, say
 from tekne.config.home import Home
+from tekne.console.io import json_option, print_json, print_result, say
 from tekne.contracts.errors import TekneError
 
 

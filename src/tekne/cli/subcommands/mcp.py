@@ -9,17 +9,17 @@ from typing import Any
 
 import click
 
-from tekne.app.core import App
-from tekne.app.features.mcp import servers
-from tekne.cli.common import has_terminal, json_option, open_app, print_json, print_result, print_table, read_stdin, say
 from tekne.config.editing import set_variable, update_config
 from tekne.config.loading import Config
 from tekne.config.yaml_text import YamlError
+from tekne.console.io import has_terminal, json_option, open_app, print_json, print_result, print_table, read_stdin, say
 from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.contracts.text import counted, one_line
+from tekne.features.mcp.service import servers
 from tekne.mcp.server import Server, ServerStatus
 from tekne.mcp.settings import read_servers
 from tekne.mcp.shaping import MAX_SERVER_NAME, safe_name
+from tekne.runtime.app import App
 
 _SHARED = ("skills", "memory", "session_search")
 _NO_SERVERS = "There are no MCP servers. Add one with `tekne mcp add`."

@@ -4,8 +4,7 @@ import click
 import msgspec
 
 from tekne.app import memory
-from tekne.app.features.memory import notes_of
-from tekne.cli.common import (
+from tekne.console.io import (
     confirm,
     json_option,
     open_app,
@@ -18,6 +17,7 @@ from tekne.cli.common import (
     yes_option,
 )
 from tekne.contracts.text import counted, one_line
+from tekne.features.memory.service import notes_of
 from tekne.memory.hypotheses import Hypothesis
 from tekne.memory.note_files import TARGETS, Target
 from tekne.memory.notes import Note, Notes

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import click
 
-from tekne.cli.common import has_terminal, json_option, open_app, print_json, print_result, say
 from tekne.cli.first_run import choose_model, set_up
 from tekne.config.editing import set_variable, update_config
+from tekne.console.io import has_terminal, json_option, open_app, print_json, print_result, say
 from tekne.models.catalog import list_models
 from tekne.models.choice import choose_endpoint, endpoint_named
 from tekne.models.endpoint import with_defaults

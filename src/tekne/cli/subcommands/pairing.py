@@ -2,14 +2,14 @@
 
 import click
 
-from tekne.app import people
-from tekne.cli.common import json_option, open_app, print_json, print_result, print_table, say, when
+from tekne.console.io import json_option, open_app, print_json, print_result, print_table, say, when
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.contracts.user import Caller
 from tekne.gateway.pairing import Pairing
 from tekne.gateway.platforms.catalog import platform_named
 from tekne.people.accounts import canonical
+from tekne.runtime import people
 
 
 @click.group("pairing")
@@ -83,8 +83,8 @@ def grant(platform: str, user: str, rights: tuple[str, ...], remove: bool) -> No
 @click.argument("user")
 def revoke(platform: str, user: str) -> None:
     """Shut out a paired USER at once: stop their work, pause their jobs and take back what they were granted."""
-    from tekne.app.features.cron import jobs
     from tekne.app.jobs.runner import pause_if_barred
+    from tekne.features.cron.service import jobs
 
     app, spec = open_app(), platform_named(platform)
     person = canonical(f"{spec.name}:{user}")

@@ -9,20 +9,16 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.features.model import connection_check
-from tekne.app.features.skills import router
-from tekne.app.options import Options
 from tekne.app.paperclip import options_for, work
-from tekne.cli.common import open_app, print_json, print_result, read_stdin
-from tekne.cli.signals import STOPPING, interruptible
 from tekne.cli.subcommands import chat as chat_command
 from tekne.config.home import Home
+from tekne.console.io import open_app, print_json, print_result, read_stdin
+from tekne.console.signals import STOPPING, interruptible
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import TurnEnded
 from tekne.contracts.health import Check
 from tekne.execution.processes import kill_tree
+from tekne.features.skills.service import router
 from tekne.models.choice import choose_endpoint
 from tekne.paperclip import managed_skills
 from tekne.paperclip.agent_config import AgentConfig
@@ -30,6 +26,10 @@ from tekne.paperclip.api import Api
 from tekne.paperclip.install import TYPE, install
 from tekne.paperclip.run_log import RunLog
 from tekne.paperclip.wake import Wake
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.doctor import connection_check
+from tekne.runtime.options import Options
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ import shutil
 
 import click
 
-from tekne.cli.common import confirm, json_option, print_json, print_table, say, yes_option
 from tekne.config.files import read_text, replace_file
 from tekne.config.home import DEFAULT_PROFILE, Home
+from tekne.console.io import confirm, json_option, print_json, print_table, say, yes_option
 from tekne.contracts.errors import TekneError
 from tekne.store.backup import require_unused
 

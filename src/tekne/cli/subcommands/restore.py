@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from tekne.cli.common import confirm, say, yes_option
 from tekne.config.home import Home
+from tekne.console.io import confirm, say, yes_option
 from tekne.store.backup import restore
 
 

@@ -8,9 +8,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from tekne.app.core import App
-from tekne.app.features.memory import notes_of
-from tekne.cli.common import (
+from tekne.config.files import replace_file
+from tekne.console.io import (
     confirm,
     json_option,
     open_app,
@@ -21,12 +20,13 @@ from tekne.cli.common import (
     when,
     yes_option,
 )
-from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message
 from tekne.contracts.text import counted, one_line
+from tekne.features.memory.service import notes_of
 from tekne.memory.history import HistorySearch
 from tekne.memory.relevance import excerpt
+from tekne.runtime.app import App
 from tekne.store import session_lines
 from tekne.store.history_index import HistoryIndex
 
@@ -195,7 +195,7 @@ def delete(session_id: str, yes: bool) -> None:
 
 
 def _delete(app: App, session_ids: list[str]) -> None:
-    from tekne.app.erasing import delete_sessions
+    from tekne.runtime.erasing import delete_sessions
 
     for problem in delete_sessions(app, session_ids):
         say(f"Warning: {problem}")

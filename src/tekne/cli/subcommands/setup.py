@@ -2,10 +2,10 @@
 
 import click
 
-from tekne.cli import moving_in
-from tekne.cli.common import has_terminal, open_app, yes_option
 from tekne.cli.first_run import set_up
+from tekne.console.io import has_terminal, open_app, yes_option
 from tekne.contracts.errors import TekneError
+from tekne.features.importer.cli import offer_import
 from tekne.models.choice import endpoint_at, endpoint_named
 from tekne.models.endpoint import with_value
 from tekne.models.providers import PROVIDERS
@@ -32,6 +32,6 @@ def command(provider: str, model: str, base_url: str, api_key: str, context_leng
             wanted = with_value(wanted, name, value or "", "your input")
     elif model or api_key or context_length:
         raise TekneError("Those flags do not say whose model it is.", "Add --provider or --base-url.")
-    has_moved_in = not (wanted or yes) and has_terminal() and moving_in.offer(app)
-    if not has_moved_in or click.confirm("Choose a model other than Hermes's?", err=True):
+    has_imported = not (wanted or yes) and has_terminal() and offer_import(app)
+    if not has_imported or click.confirm("Choose a model other than Hermes's?", err=True):
         set_up(app, wanted, yes=yes)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from tekne.app.toolsets import report, switch
-from tekne.cli.common import json_option, open_app, print_json, print_table, say
+from tekne.console.io import json_option, open_app, print_json, print_table, say
+from tekne.runtime.toolsets import report, switch
 
 _platform = click.option("--platform", default="", help="For cli, cron, telegram or another platform alone.")
 

@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 import click
 
 from tekne import __version__
-from tekne.cli.common import json_option, print_json, print_result
+from tekne.console.io import json_option, print_json, print_result
 
 _NEWER_WHEEL = "<the newer wheel>"
 

@@ -2,7 +2,7 @@
 
 import click
 
-from tekne.cli.common import json_option, open_app, print_json, print_table
+from tekne.console.io import json_option, open_app, print_json, print_table
 from tekne.contracts.messages import Usage
 from tekne.contracts.text import dollars
 from tekne.store.usage import Spending

@@ -2,8 +2,8 @@
 
 import click
 
-from tekne.cli.common import open_app
 from tekne.cli.serving import require_extra, serve_until_stopped, show_log
+from tekne.console.io import open_app
 
 
 @click.command("worker")

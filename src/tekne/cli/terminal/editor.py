@@ -8,10 +8,9 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from tekne.app.chat import Chat
-from tekne.commands.registry import all_commands
-from tekne.commands.skills import invocable
 from tekne.contracts.text import one_line, printable
+from tekne.runtime.chat import Chat
+from tekne.runtime.slash import all_commands, shortcuts_of
 
 
 class _SlashCompleter(Completer):
@@ -21,8 +20,8 @@ class _SlashCompleter(Completer):
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         typed = document.text_before_cursor.lower()
         if typed.startswith("/") and " " not in typed:
-            commands = {command.name: command.summary for command in all_commands()}
-            for name, summary in (commands | invocable(self._chat) | commands).items():
+            commands = {command.name: command.summary for command in all_commands(self._chat.app)}
+            for name, summary in (commands | shortcuts_of(self._chat) | commands).items():
                 if name.startswith(typed[1:]):
                     yield Completion(f"/{printable(name)}", -len(typed), display_meta=one_line(printable(summary), 60))
 

@@ -7,18 +7,17 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.application import run_in_terminal
 
 from tekne import __version__
-from tekne.app.chat import Chat
-from tekne.app.core import App
-from tekne.app.options import Options
-from tekne.cli.signals import STOPPING, interruptible, on_signals
 from tekne.cli.terminal.editor import line_editor
 from tekne.cli.terminal.screen import Screen
 from tekne.cli.terminal.user import TerminalUser
-from tekne.commands.command import Quit
-from tekne.commands.registry import interpret
+from tekne.console.signals import STOPPING, interruptible, on_signals
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.contracts.text import counted, one_line
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.options import Options
+from tekne.runtime.slash import Quit, interpret
 from tekne.store.sessions import Session
 
 NEWS_SECONDS = 1

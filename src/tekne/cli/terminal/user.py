@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from tekne.cli.common import say
+from tekne.console.io import say
 from tekne.contracts.text import printable
 from tekne.contracts.user import Decision
 

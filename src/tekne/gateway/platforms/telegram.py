@@ -26,7 +26,7 @@ from telegram import (
 from telegram.request import HTTPXRequest
 from telegram.warnings import PTBDeprecationWarning
 
-from tekne.commands.registry import all_commands
+from tekne.builtin import FEATURES
 from tekne.contracts.errors import TekneError
 from tekne.gateway.markdown import Markup
 from tekne.gateway.payloads import Address, Button, File
@@ -40,6 +40,7 @@ from tekne.gateway.platforms.base import (
     ThrottledError,
     thumb,
 )
+from tekne.runtime.slash import built_in_commands
 
 _HTML = Markup(
     escape=html.escape,
@@ -191,7 +192,7 @@ class Telegram(Platform):
 
 
 def _menu() -> list[tuple[str, str]]:
-    commands = (each for each in all_commands(in_terminal=False) if " " not in each.name)
+    commands = (each for each in built_in_commands(FEATURES, in_terminal=False) if " " not in each.name)
     return [("stop", "Stop the running task."), *((each.name.replace("-", "_"), each.summary) for each in commands)]
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from tekne.app.core import App
-from tekne.app.features.skills import library
-from tekne.cli.common import json_option, open_app, print_json, print_result, say
 from tekne.config.files import user_path
+from tekne.console.io import json_option, open_app, print_json, print_result, say
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, one_line
+from tekne.features.skills.service import library
+from tekne.runtime.app import App
 from tekne.skills import validation
 from tekne.skills.authoring import standard_name
 from tekne.skills.discovery import skill_files

@@ -9,12 +9,12 @@ from pathlib import Path
 import click
 
 from tekne.app.learning import records
-from tekne.app.options import Options
-from tekne.cli.common import confirm, json_option, open_app, print_json, print_result, print_table, say, yes_option
+from tekne.console.io import confirm, json_option, open_app, print_json, print_result, print_table, say, yes_option
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.learning.cases import FOLDER, Case, cases_in, save_case
 from tekne.learning.evaluation import Side, TrialRun, evaluate
+from tekne.runtime.options import Options
 from tekne.skills.revisions import Revision
 
 USUAL_PAIRS = 6

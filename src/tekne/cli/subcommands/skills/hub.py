@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from tekne.app.core import App
-from tekne.cli.common import (
+from tekne.console.io import (
     confirm,
     has_terminal,
     json_option,
@@ -20,6 +19,7 @@ from tekne.cli.common import (
     yes_option,
 )
 from tekne.contracts.text import counted, printable
+from tekne.runtime.app import App
 from tekne.skills.authoring import standard_name
 from tekne.skills.hub.listing import SOURCES, AmbiguousError
 from tekne.skills.hub.package import Package
@@ -117,8 +117,8 @@ def install(identifier: str, category: str, name: str, force: bool, given_hash: 
 @yes_option
 def uninstall(name: str, yes: bool) -> None:
     """Remove a skill that came from the hub. One that you have edited is archived."""
-    from tekne.app.features.skills import bundles
     from tekne.app.hub import installer
+    from tekne.features.skills.service import bundles
 
     app = open_app()
     hub = installer(app)

@@ -5,9 +5,9 @@ from typing import Any, get_args
 
 import click
 
-from tekne.app.features.skills import audience, library, router, warnings
-from tekne.app.options import Options
-from tekne.cli.common import json_option, open_app, print_json, print_result, print_table, say
+from tekne.console.io import json_option, open_app, print_json, print_result, print_table, say
+from tekne.features.skills.service import audience, library, router, warnings
+from tekne.runtime.options import Options
 from tekne.skills.routing import Audience
 from tekne.skills.skill import Skill, Source
 from tekne.skills.status import SkillStatus, SkillStatuses

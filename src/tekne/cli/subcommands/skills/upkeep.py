@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tekne.app.core import App
-from tekne.app.features.skills import library
-from tekne.cli.common import (
+from tekne.cli.subcommands.skills.hub import ask_hub, force_option, hash_option
+from tekne.console.io import (
     confirm,
     has_terminal,
     json_option,
@@ -19,9 +18,10 @@ from tekne.cli.common import (
     say,
     yes_option,
 )
-from tekne.cli.subcommands.skills.hub import ask_hub, force_option, hash_option
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, printable
+from tekne.features.skills.service import library
+from tekne.runtime.app import App
 from tekne.skills.snapshots import diff
 
 if TYPE_CHECKING:

@@ -1,0 +1,27 @@
+"""The built-in features, in the order that their hooks run."""
+
+from tekne.runtime.features import Features
+
+_ORDER = (
+    "checkpoints",
+    "compact",
+    "cron",
+    "delegation",
+    "chat_apps",
+    "learning",
+    "mcp",
+    "memory",  # After learning, which gives the turn its episode.
+    "paperclip",
+    "guard",  # After all that add a file's text to a result, so that it masks that too.
+    "skills",  # After the guard, so that a refused call installs no package.
+    "web",
+    "workspace",
+)
+
+FEATURES = Features(tuple(f"tekne.features.{name}" for name in _ORDER))
+
+
+SUBCOMMANDS = {
+    "import": "importer.cli:command",
+}  # end
+"""Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`. Only the one that is run is imported."""

@@ -1,0 +1,1 @@
+"""What subcommands share, whether they are a feature's or the command line's own."""

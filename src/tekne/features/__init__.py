@@ -1,0 +1,1 @@
+"""One package for each feature. `runtime/features.py` says what a package may hold; `builtin.py` lists them."""

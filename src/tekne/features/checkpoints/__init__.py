@@ -1,0 +1,1 @@
+"""Keeping what each request changes in files, for `/undo` and `/rollback`."""

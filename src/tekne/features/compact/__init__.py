@@ -1,0 +1,1 @@
+"""Compact mode: how a small model is prompted and checked."""

@@ -1,0 +1,14 @@
+"""`/cron`"""
+
+from tekne.runtime.chat import Chat
+from tekne.runtime.slash import Answer, SlashCommand
+
+
+async def cron(chat: Chat, rest: str) -> Answer:
+    from tekne.app.jobs.by_model import describe, jobs_of
+
+    lines = [describe(chat.scope, job) for job in jobs_of(chat.scope)]
+    return "\n".join(lines) or "There are no jobs. Ask for one, as in “every day at nine, send me the weather”."
+
+
+COMMANDS = (SlashCommand("cron", "List your scheduled jobs.", cron),)

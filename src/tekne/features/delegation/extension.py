@@ -1,0 +1,109 @@
+"""`delegate_task`: sub-agents with a fresh context, in the same place and under the same approvals."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import msgspec
+
+from tekne.config.files import prompt_text
+from tekne.contracts.errors import TekneError
+from tekne.contracts.events import Event, Notice, TurnEnded
+from tekne.contracts.extension import Extension, Request, Turn
+from tekne.contracts.messages import Usage
+from tekne.contracts.text import one_line
+from tekne.contracts.tools import Tool, ToolResult, about, showing_only, tool
+from tekne.features.delegation.settings import DelegationSettings
+from tekne.runtime.chat import Chat
+from tekne.runtime.scope import Scope
+
+MAX_TASKS = 10
+
+
+class Task(msgspec.Struct, frozen=True):
+    goal: str
+    context: str = ""
+
+
+@dataclass
+class DelegationExtension(Extension):
+    scope: Scope
+    settings: DelegationSettings
+    _spent: Usage = Usage()  # noqa: RUF009
+
+    def tools(self) -> Sequence[Tool]:
+        if self.scope.workspace.depth >= self.settings.max_spawn_depth:
+            return ()
+        return [showing_only(tool(self.delegate_task, "delegation", listed=False), "goal", "context", "tasks")]
+
+    async def after_turn(self, turn: Turn) -> TurnEnded:
+        spent, self._spent = self._spent, Usage()
+        return msgspec.structs.replace(turn.result, usage=turn.result.usage + spent)
+
+    async def delegate_task(
+        self,
+        goal: str = "",
+        context: Annotated[str, about("Paths, facts and limits that it needs")] = "",
+        tasks: Annotated[tuple[Task, ...], about("Several, to run side by side")] = (),
+        role: str = "",  # Hermes's skills pass these two. Depth is a setting, and the call always waits.
+        background: bool = False,
+    ) -> ToolResult:
+        """Hand work to sub-agents and get their reports. Each has your tools but knows nothing of this conversation."""
+        wanted = [Task(each.goal, f"{context}\n\n{each.context}".strip()) for each in tasks or [Task(goal)]]
+        if len(wanted) > MAX_TASKS or not all(each.goal.strip() for each in wanted):
+            raise TekneError("There is no goal, or there are too many.", f"Give a goal, or 1 to {MAX_TASKS} tasks.")
+        room = asyncio.Semaphore(self.settings.max_concurrent_children)
+
+        async def in_turn(task: Task) -> tuple[TurnEnded, bool]:
+            async with room:
+                try:
+                    return await self._run(task)
+                except TekneError as error:
+                    return TurnEnded("", "", "error", error=str(error)), False
+
+        async with asyncio.TaskGroup() as group:
+            runs = [group.create_task(in_turn(task)) for task in wanted]
+        ends, untrusted = zip(*(run.result() for run in runs), strict=True)
+        results = [
+            {"goal": one_line(task.goal), "status": end.stop_reason, "summary": end.reply, "session_id": end.session_id}
+            | ({"error": end.error} if end.error else {})
+            for task, end in zip(wanted, ends, strict=True)
+        ]
+        failed = all(end.stop_reason != "completed" for end in ends)
+        return ToolResult(msgspec.json.encode({"results": results}).decode(), failed, untrusted=any(untrusted))
+
+    async def _run(self, task: Task) -> tuple[TurnEnded, bool]:
+        """How it ended, and whether it read untrusted text."""
+        scope, settings = self.scope, self.settings
+        options = replace(
+            scope.options,
+            # No toolset at all would mean every toolset.
+            toolsets=tuple(sorted(scope.toolbox.toolsets - {"clarify"} | {"delegation"})),
+            skills=(),
+            images=(),
+            check="",
+            max_turns=settings.max_iterations,
+            source="tool",
+            purpose="delegation",
+            learns=False,  # This also takes away the tools that save notes, skills and jobs.
+        )
+        if settings.model or settings.provider:
+            options = replace(options, model=settings.model, provider=settings.provider or options.provider)
+
+        def pass_on_warnings(event: Event) -> None:
+            if isinstance(event, Notice) and event.level == "warning":
+                scope.emit(event)
+
+        briefing = f"{prompt_text('tekne.features.delegation', 'sub_agent')}\n\n{task.context}".strip()
+        inherited = any(message.untrusted for message in scope.transcript.messages)
+        async with aclosing(Chat(scope.app, options, scope.user, pass_on_warnings)) as chat:
+            await chat.open(workspace=scope.workspace.for_sub_agent())
+            ended = await chat.send(Request(task.goal, untrusted=inherited, briefing=briefing))
+            self._spent += ended.usage
+            return ended, any(message.untrusted for message in chat.transcript.messages)
+
+
+def extensions(scope: Scope) -> list[Extension]:
+    return [DelegationExtension(scope, scope.app.config.read(DelegationSettings))]

@@ -1,0 +1,1 @@
+"""Importing a Hermes Agent home."""

@@ -1,0 +1,1 @@
+"""Learning from work: episodes and their evidence, reviews, trials, evaluation and the curator."""

@@ -1,0 +1,88 @@
+"""Commands about learning: verdicts, reviews, proposals and revisions."""
+
+import re
+
+from tekne.app.learning import give_verdict, records
+from tekne.contracts.errors import TekneError
+from tekne.learning import decisions
+from tekne.learning.extension import LearningExtension
+from tekne.learning.stats import log_of
+from tekne.runtime.chat import Chat
+from tekne.runtime.rights import take_notices
+from tekne.runtime.slash import Answer, SlashCommand
+
+
+async def learn(chat: Chat, rest: str) -> Answer:
+    if errors := await chat.extension(LearningExtension).learn_now(rest):
+        raise errors[0]
+    if not chat.scope.rights.hears_notices:
+        return "Reviewed. Whatever was learned is told in your direct chat."
+    notices = take_notices(chat.app, chat.options.caller)
+    return "\n\n".join(notice.text for notice in notices) or "The review found nothing new to learn."
+
+
+async def good(chat: Chat, rest: str) -> Answer:
+    return give_verdict(chat.app, chat.transcript.id, True, rest, to=chat.options.caller).replace("\n", "\n\n")
+
+
+async def bad(chat: Chat, rest: str) -> Answer:
+    return give_verdict(chat.app, chat.transcript.id, False, rest, to=chat.options.caller).replace("\n", "\n\n")
+
+
+async def pending(chat: Chat, rest: str) -> Answer:
+    waiting = decisions.pending(records(chat.app), chat.options.person)
+    lines = [f"- **{each.id}** {each.action} `{each.skill}`, held because {each.held_because}" for each in waiting]
+    return "\n".join([*lines, "", "`/skills diff N` shows one."]) if lines else "No change is waiting."
+
+
+async def diff(chat: Chat, rest: str) -> Answer:
+    text = decisions.diff_of(records(chat.app), rest, person=chat.options.person)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}diff\n{text}\n{fence}"
+
+
+async def approve(chat: Chat, rest: str) -> Answer:
+    kept = records(chat.app)
+    return "\n\n".join(decisions.approve(kept, p) for p in decisions.proposals_named(kept, rest, chat.options.person))
+
+
+async def reject(chat: Chat, rest: str) -> Answer:
+    kept = records(chat.app)
+    return "\n\n".join(decisions.reject(kept, p) for p in decisions.proposals_named(kept, rest, chat.options.person))
+
+
+async def log(chat: Chat, rest: str) -> Answer:
+    kept = records(chat.app)
+    return "\n".join(
+        f"- **{each.revision}** {each.action} by {each.author}: {each.reason} {each.standing} {each.record}".rstrip()
+        for each in log_of(kept, decisions.owned(kept, rest, chat.options.person))[:20]
+    )
+
+
+async def revert(chat: Chat, rest: str) -> Answer:
+    if not (asked := re.fullmatch(r"(\S.*?)(?: +(\d{1,9}))?", rest)):
+        raise TekneError("No skill is named.", "Say /skills revert NAME, or /skills revert NAME REVISION.")
+    return decisions.revert(records(chat.app), asked[1], int(asked[2] or 0), chat.options.person)
+
+
+async def share(chat: Chat, rest: str) -> Answer:
+    return decisions.share(records(chat.app), rest)
+
+
+async def unshare(chat: Chat, rest: str) -> Answer:
+    return decisions.unshare(records(chat.app), rest)
+
+
+COMMANDS = (
+    SlashCommand("learn", "Review the last task now, and keep what it taught.", learn, "[WHAT]"),
+    SlashCommand("good", "Say that the last task went well.", good),
+    SlashCommand("bad", "Say that the last task went badly, and take back what it taught.", bad, "[WHY]"),
+    SlashCommand("skills pending", "List the changes to skills that wait for you.", pending),
+    SlashCommand("skills diff", "Show a waiting change, or a skill's latest.", diff, "N|NAME"),
+    SlashCommand("skills approve", "Apply a waiting change.", approve, "N|all"),
+    SlashCommand("skills reject", "Turn one down for good.", reject, "N|all"),
+    SlashCommand("skills log", "List a skill's revisions.", log, "NAME"),
+    SlashCommand("skills revert", "Undo a skill's latest revision, or go back to one.", revert, "NAME [REVISION]"),
+    SlashCommand("skills share", "Let guests use a skill.", share, "NAME"),
+    SlashCommand("skills unshare", "Keep a skill from guests again.", unshare, "NAME"),
+)

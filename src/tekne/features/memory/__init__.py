@@ -1,0 +1,1 @@
+"""What Tekne remembers: notes, past conversations, and hypotheses about its user."""

@@ -1,0 +1,1 @@
+"""Working as an employee in Paperclip."""

@@ -1,0 +1,15 @@
+"""Wiring the `paperclip` toolset, which is there whenever Paperclip started this run, through any adapter."""
+
+import os
+
+from tekne.contracts.extension import Extension
+from tekne.runtime.scope import Scope
+
+
+def extensions(scope: Scope) -> list[Extension]:
+    if not (os.environ.get("PAPERCLIP_API_URL") and os.environ.get("PAPERCLIP_AGENT_ID") and scope.options.learns):
+        return []
+    from tekne.paperclip.api import Api
+    from tekne.paperclip.extension import PaperclipExtension
+
+    return [PaperclipExtension(Api.from_environment(os.environ))]

@@ -1,0 +1,1 @@
+"""The skill library, its revisions and the hub."""

@@ -1,0 +1,75 @@
+"""A home's skills, and all that other features may use of them."""
+
+from pathlib import Path
+
+from tekne.config.files import user_path
+from tekne.contracts.health import Check
+from tekne.contracts.text import counted
+from tekne.runtime.app import App
+from tekne.runtime.options import Options
+from tekne.runtime.rights import rights_of
+from tekne.skills import starter
+from tekne.skills.bundles import FOLDER, Bundles
+from tekne.skills.format import slug
+from tekne.skills.library import Library
+from tekne.skills.routing import Audience, Router
+from tekne.skills.settings import SkillSettings
+from tekne.skills.status import SkillStatuses
+
+
+def library(app: App) -> Library:
+    """The home's skills, as they are on disk now."""
+    opened = app.part(open_library)
+    opened.refresh()
+    return opened
+
+
+def bundles(app: App) -> Bundles:
+    return Bundles(app.home.path / FOLDER)
+
+
+def audience(app: App, options: Options) -> Audience:
+    settings, rights = app.current_config().read(SkillSettings), rights_of(app, options.caller)
+    platform = options.caller.platform or options.source
+    disabled = (*settings.disabled, *options.hidden_skills, *settings.platform_disabled.get(platform, ()))
+    return Audience(
+        options.person,
+        {slug(name) for name in disabled},
+        has_skills=rights.has("shared_skills"),
+        has_owners_skills=rights.has("private_skills"),
+    )
+
+
+def router(app: App, options: Options = Options()) -> Router:  # noqa: B008
+    """With no conversation's tools to go by, and by default for the home's owner."""
+    return Router(app.part(open_library), SkillStatuses(app.database), audience(app, options))
+
+
+def warnings(app: App) -> list[str]:
+    """All that is amiss with the skills and bundles."""
+    skills = library(app)
+    absent = [folder for folder in _external_folders(app) if not folder.is_dir()]
+    return [
+        *(f"skills.external_dirs names {folder}, which is not a folder." for folder in absent),
+        *skills.problems(),
+        *(skill.warning for skill in skills.all() if skill.warning),
+        *bundles(app).problems(),
+    ]
+
+
+async def health_checks(app: App) -> list[Check]:
+    skills = library(app)
+    found = Check("skills", "ok", f"{counted(len(skills.all()), 'skill')} in {skills.root}")
+    return [found, *(Check("skills", "warning", warning) for warning in warnings(app))]
+
+
+def open_library(app: App) -> Library:
+    if app.config.read(SkillSettings).starter:
+        starter.refresh(app.home.skills, app.home.locks)
+    opened = Library(app.home.skills, app.database, app.home.cache, lambda: _external_folders(app))
+    app.cleanup.callback(opened.close)
+    return opened
+
+
+def _external_folders(app: App) -> list[Path]:
+    return [app.home.path / user_path(folder) for folder in app.config.read(SkillSettings).external_dirs]

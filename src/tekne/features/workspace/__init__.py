@@ -1,0 +1,1 @@
+"""The shell, the files and the to-do list."""

@@ -1,0 +1,71 @@
+"""The working tools, and telling the model when and where it is."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tekne.contracts.extension import Extension, Request
+from tekne.contracts.messages import Attachment, Message
+from tekne.contracts.text import one_line
+from tekne.contracts.tools import Tool, ToolResult
+from tekne.execution.settings import TerminalSettings
+from tekne.features.workspace.clarify import Clarify
+from tekne.features.workspace.code import Code
+from tekne.features.workspace.todo import Todo
+from tekne.runtime.scope import Scope
+from tekne.safety.file_policy import FilePolicy
+from tekne.tools.files import Files
+from tekne.tools.search import Search
+from tekne.tools.terminal import Terminal
+
+_ABOUT_TIME = (
+    r"(?i)\b(?:date|time|now|today|tomorrow|tonight|yesterday|week|month|year|remind|[ap]m)\b"
+    r"|오늘|내일|어제|지금|날짜|요일|시간|[\d몇] ?시|今天|明天|昨天|现在|日期|星期|时间|[\d几]点"
+)
+
+
+@dataclass
+class WorkspaceExtension(Extension):
+    scope: Scope
+
+    def __post_init__(self) -> None:
+        self._todo = Todo(lambda: self.scope.transcript.last_result("todo"))
+
+    def tools(self) -> Sequence[Tool]:
+        scope, workspace, shell = self.scope, self.scope.workspace, self.scope.workspace.shell
+        seconds = scope.app.config.read(TerminalSettings).timeout
+        return [
+            *Code(scope).tools(),
+            *self._todo.tools(),
+            *Terminal(shell, workspace.jobs, workspace.commands, scope.limit, seconds).tools(),
+            *Files(shell, FilePolicy(scope.app.home, workspace.approvals), scope.limit).tools(),
+            *Search(shell).tools(),
+            *Clarify(scope.user).tools(),
+        ]
+
+    def reminder(self) -> str:
+        return self._todo.unfinished()
+
+    async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+        cwd = self.scope.workspace.shell.cwd
+        where = f"; working folder: {cwd}" if self.scope.project else ""
+        situation = f"[{time.strftime('%a %Y-%m-%d %H:%M %z')}{where}]"
+        if self.scope.model.info.is_compact and not re.search(_ABOUT_TIME, request.text[:2000]):
+            situation = ""  # These thirty tokens would take a small model longer to read than the request.
+        text = (situation + self._ended_jobs()).strip()
+        return [Attachment("situation", "", text)] if text else []
+
+    async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
+        return replace(result, text=result.text + self._ended_jobs()) if name in ("terminal", "process") else result
+
+    def _ended_jobs(self) -> str:
+        return "".join(
+            f"\n[The background job {job.id} (`{one_line(job.command, 60)}`) has ended with exit code {job.exit_code}.]"
+            for job in self.scope.workspace.jobs.newly_ended()
+        )
+
+
+def extensions(scope: Scope) -> list[Extension]:
+    return [WorkspaceExtension(scope)]

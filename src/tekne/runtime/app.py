@@ -1,0 +1,95 @@
+"""One home, opened. Each part is built when it is first wanted, so a command pays only for what it uses."""
+
+import subprocess
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tekne.config.home import Home
+from tekne.config.live import LiveConfig
+from tekne.config.loading import Config
+from tekne.contracts.errors import TekneError
+from tekne.contracts.extension import Extension
+from tekne.execution.processes import launch_detached
+from tekne.models.providers import PROVIDERS
+from tekne.runtime.features import Features
+from tekne.safety.secrets import Secrets
+from tekne.store.database import Database
+from tekne.store.notifications import Notifications
+from tekne.store.reserve import keep_reserve
+from tekne.store.sessions import Sessions
+from tekne.store.usage import Ledger
+
+Part = TypeVar("Part")
+
+
+class App:
+    def __init__(
+        self, home: Home, features: Features, extensions: Sequence[Extension] = (), *, is_brief: bool = False
+    ) -> None:
+        """`extensions` are the caller's own, and join every conversation, sub-agents and jobs included.
+
+        `is_brief` is for a command that ends at once, and so may keep others out to work on a full disk.
+        """
+        home.create()
+        self._is_brief = is_brief
+        self.home = home
+        self.features = features
+        self.extensions = extensions
+        self.secrets = Secrets(home, (name for provider in PROVIDERS for name in provider.key_variables))
+        self.cleanup = ExitStack()
+        self._parts: dict[Callable[[App], Any], Any] = {}
+
+    @cached_property
+    def config(self) -> Config:
+        """The settings as they were last read. A guard asks `current_config` instead."""
+        return self.live_config.current()
+
+    @cached_property
+    def live_config(self) -> LiveConfig:
+        return LiveConfig(self.home)
+
+    def current_config(self) -> Config:
+        """The settings as they are now, or the last good ones. Cheap enough to ask before every call."""
+        self.config = self.live_config.current()
+        return self.config
+
+    @cached_property
+    def database(self) -> Database:
+        database = Database(self.home.database, alone_if_full=self._is_brief)
+        self.cleanup.callback(database.close)
+        keep_reserve(self.home.reserve)
+        return database
+
+    @property
+    def sessions(self) -> Sessions:
+        return Sessions(self.database, self.home.locks)
+
+    @property
+    def notifications(self) -> Notifications:
+        return Notifications(self.database)
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.database)
+
+    def part(self, build: Callable[["App"], Part]) -> Part:
+        """What `build` makes, made once for this app."""
+        if build not in self._parts:
+            self._parts[build] = build(self)
+        part: Part = self._parts[build]
+        return part
+
+    def reload_config(self) -> None:
+        """Like `current_config`, but it raises for a mistake in the files."""
+        self.current_config()
+        if self.live_config.error:
+            raise TekneError(self.live_config.error)
+
+    def launch(self, module_and_arguments: list[str], log: Path) -> subprocess.Popen[bytes]:
+        return launch_detached(module_and_arguments, log, self.home.path)
+
+    def close(self) -> None:
+        self.cleanup.close()

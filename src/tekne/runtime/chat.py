@@ -1,0 +1,129 @@
+"""A conversation as front ends hold it: opened, switched and rebuilt, with the features plugged in."""
+
+import time
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from tekne.agent.conversation import Conversation
+from tekne.agent.prompt import system_prompt
+from tekne.agent.settings import AgentSettings, CompressionSettings
+from tekne.agent.window import Window
+from tekne.contracts.errors import TekneError
+from tekne.contracts.events import Emit, TurnEnded, ignore
+from tekne.contracts.extension import Extension, Request
+from tekne.contracts.text import cut_middle
+from tekne.contracts.user import User
+from tekne.runtime.app import App
+from tekne.runtime.models import open_model
+from tekne.runtime.options import Options
+from tekne.runtime.scope import Scope
+from tekne.runtime.toolbox import build_toolbox, output_limit
+from tekne.runtime.workspace import Workspace, open_workspace
+from tekne.store.sessions import Session, new_session_id
+from tekne.store.transcript import Transcript
+
+E = TypeVar("E", bound=Extension)
+
+
+class Chat:
+    """Call `open` before anything else, and `aclose` at the end. A change that fails leaves it as it was."""
+
+    scope: Scope
+    conversation: Conversation
+
+    def __init__(self, app: App, options: Options, user: User | None = None, emit: Emit = ignore) -> None:
+        self.app = app
+        self.options = options
+        self.emit = emit
+        self.last_sent_at = 0.0
+        self._user = user
+        self._session = AsyncExitStack()
+        self._parts = AsyncExitStack()
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.scope.transcript
+
+    async def open(
+        self, session: Session | None = None, session_id: str = "", workspace: Workspace | None = None
+    ) -> None:
+        """Go on with `session`, or start a new one, under `session_id` and in `workspace` if those are given."""
+        async with AsyncExitStack() as opened:
+            session_id = session.id if session else session_id or new_session_id()
+            transcript = Transcript(self.app.sessions, session_id, self.options.source, self.options.person)
+            opened.callback(transcript.close)
+            last_cwd = session.cwd if session else ""
+            workspace = workspace or await open_workspace(self.app, self.options, self._user, last_cwd, self.emit)
+            opened.push_async_callback(workspace.aclose)
+            transcript.cwd = lambda: str(workspace.folder)
+            await self._build(self.options, transcript, workspace)
+            previous, self._session = self._session, opened.pop_all()
+        await previous.aclose()
+
+    async def reload(self, options: Options | None = None) -> None:
+        """Read the settings again, and rebuild the model, the tools and the system prompt."""
+        self.app.reload_config()
+        await self._build(options or self.options, self.transcript, self.scope.workspace)
+        self.transcript.describe(prompt_key="")
+
+    async def send(self, request: Request) -> TurnEnded:
+        first, self.last_sent_at = self.options, time.time()
+        request = replace(request, skills=(*first.skills, *request.skills), images=(*first.images, *request.images))
+        result = await self.conversation.send(request, self.emit)
+        self.options = replace(self.options, skills=(), images=())
+        return result
+
+    async def warm_up(self) -> None:
+        for extension in self.conversation.extensions:
+            # Whatever goes wrong here will go wrong again, and be reported, when there is a request.
+            with suppress(TekneError):
+                await extension.warm_up()
+
+    def interrupt(self) -> bool:
+        """Stop the running turn, if there is one."""
+        return hasattr(self, "conversation") and self.conversation.interrupt()
+
+    def extension(self, kind: type[E]) -> E:
+        return next(each for each in self.conversation.extensions if isinstance(each, kind))
+
+    async def aclose(self) -> None:
+        async with self._session:
+            await self._parts.aclose()
+
+    async def _build(self, options: Options, transcript: Transcript, workspace: Workspace) -> None:
+        app = self.app
+        async with AsyncExitStack() as built:
+            model = await open_model(app, options, transcript.id, options.purpose)
+            built.push_async_callback(model.aclose)
+            limit = output_limit(app, model.info)
+            scope = Scope(app, options, self._user, transcript, workspace, model, limit, self.emit)
+            built_in = app.features.collect("extension", "extensions", scope)
+            for extension in built_in:
+                built.push_async_callback(extension.aclose)
+            extensions = [*app.extensions, *built_in]
+            scope.toolbox = toolbox = build_toolbox(scope, extensions)
+
+            def build_prompt(emit: Emit) -> str:
+                sections = [extension.instructions() for extension in extensions]
+                sections += [] if model.info.is_compact else [toolbox.instructions()]
+                sections.append(cut_middle(options.instructions, model.info.budget(0.1, 20_000)))
+                return app.secrets.mask(system_prompt(app.home, scope.project, model.info, sections, emit))
+
+            for extension in extensions:
+                model = extension.wrap_model(model)
+            max_turns = options.max_turns or app.config.read(AgentSettings).max_turns
+            window = Window(
+                transcript,
+                model,
+                partial(open_model, app, options, transcript.id, "compression"),
+                lambda: "\n\n".join(filter(None, (extension.reminder() for extension in extensions))),
+                app.config.read(CompressionSettings),
+            )
+            self.conversation = Conversation(
+                transcript, model, toolbox, extensions, build_prompt, max_turns, window, app.secrets.mask
+            )
+            self.scope, self.options = scope, options
+            previous, self._parts = self._parts, built.pop_all()
+        await previous.aclose()

@@ -1,0 +1,73 @@
+"""Slash commands: what one is, finding them all, and deciding what a line of input means."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tekne.contracts.errors import TekneError
+from tekne.contracts.extension import Request
+from tekne.contracts.text import did_you_mean
+from tekne.runtime.app import App
+from tekne.runtime.chat import Chat
+from tekne.runtime.features import Features
+
+
+@dataclass(frozen=True)
+class Quit:
+    pass
+
+
+Answer = str | Request | Quit
+"""Markdown to show, a request to send to the model, or the wish to leave."""
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    name: str
+    """One word, or two as in `skills pending`."""
+    summary: str
+    run: Callable[[Chat, str], Awaitable[Answer]]
+    """Given the text after the command's name."""
+    usage: str = ""
+    aliases: tuple[str, ...] = ()
+    terminal_only: bool = False
+
+
+def built_in_commands(features: Features, *, in_terminal: bool = True) -> list[SlashCommand]:
+    modules = Features(("tekne.runtime", *features.packages)).providing("commands", "COMMANDS")
+    found = (command for commands in modules.values() for command in commands)
+    return sorted((each for each in found if in_terminal or not each.terminal_only), key=lambda each: each.name)
+
+
+def all_commands(app: App, *, in_terminal: bool = True) -> list[SlashCommand]:
+    added = app.features.collect("commands", "added_commands", app)
+    return [*built_in_commands(app.features, in_terminal=in_terminal), *added]
+
+
+def shortcuts_of(chat: Chat) -> dict[str, str]:
+    """What may follow a slash besides a command, such as a skill's name, with a description of each."""
+    return dict(chat.app.features.collect("commands", "shortcuts", chat))
+
+
+async def interpret(chat: Chat, text: str, *, in_terminal: bool = True) -> Answer:
+    """Run `text` if it is a slash command. Anything else, a path included, is a request."""
+    match = re.fullmatch(r"/([^\s/]+)(?:\s+(.*))?", text.strip(), re.DOTALL)
+    if not match:
+        return Request(text)
+    name, rest = match[1].lower(), match[2] or ""
+    known = all_commands(chat.app, in_terminal=in_terminal)
+    spelled = {spelling: command for command in known[::-1] for spelling in (command.name, *command.aliases)}
+    verb, _, after_verb = rest.partition(" ")
+    for spelling, argument in ((f"{name} {verb.lower()}", after_verb.strip()), (name, rest)):
+        if command := spelled.get(spelling):
+            chat.scope.rights.require_command(command.name)
+            return await command.run(chat, argument)
+    for expand in chat.app.features.providing("commands", "expand").values():
+        if isinstance(request := expand(chat, name, rest), Request):
+            return request
+    if len(name) > 200 or (chat.scope.project and Path("/", match[1]).exists()):
+        return Request(text)
+    usable = (command.name for command in known if chat.scope.rights.has_command(command.name))
+    names = [f"/{each}" for each in (*usable, *shortcuts_of(chat))]
+    raise TekneError(f"There is no command or skill /{name}.", f"{did_you_mean(f'/{name}', names)}/help lists them.")

@@ -1,0 +1,45 @@
+"""Memory: notes, and hypotheses about the user with their evidence."""
+
+from typing import Any
+
+from tekne.app import memory
+from tekne.contracts.errors import TekneError
+from tekne.features.memory.service import notes_of
+from tekne.web.site import PAGE_SIZE, Visit
+
+
+async def listing(visit: Visit) -> tuple[str, dict[str, Any]]:
+    app, person = visit.app, _person(visit)
+    store = notes_of(app, person)
+    notes = store.search(visit["q"]) if visit["q"] else store.all()[::-1]
+    return "memory", {
+        "person": person,
+        "people": memory.people(app),
+        "count": len(notes),
+        "notes": notes[visit.offset : visit.offset + PAGE_SIZE],
+        "held": store.held(),
+        "hypotheses": memory.hypotheses(app, person)[:PAGE_SIZE],
+    }
+
+
+def change(visit: Visit) -> str:
+    app, person, id = visit.app, _person(visit), visit["id"]
+    match visit["do"]:
+        case "save":
+            memory.edit(app, id, visit["text"], person)
+            return "Saved."
+        case "forget":
+            return str(memory.forget(app, memory.find(app, id, person), person))
+        case "approve" | "reject" as verdict:
+            memory.settle(app, id, approve=verdict == "approve", person=person)
+            return "Approved." if verdict == "approve" else "Rejected."
+    raise TekneError("That cannot be done to a note.")
+
+
+def _person(visit: Visit) -> str:
+    if visit["person"] and visit["person"] not in memory.people(visit.app):
+        raise TekneError("Nobody of that name has talked to this Tekne.")
+    return visit["person"]
+
+
+ROUTES = [("GET", "/memory", listing), ("POST", "/change-memory", change)]

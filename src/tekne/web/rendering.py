@@ -1,0 +1,78 @@
+"""Templates, and turning hostile text into HTML that only shows it."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+
+from tekne.contracts.text import counted, cut_middle, dollars, one_line, printable
+
+MAX_SHOWN_BYTES = 100_000
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:  # noqa: N802
+        return bool(re.match(r"(?i)(https?://|mailto:)", url))
+
+
+def environment() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("tekne.web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # No raw HTML, and a picture is left as a link to it.
+    markdown = _Markdown("js-default").disable("image")
+    templates.filters |= {
+        "markdown": lambda text: Markup(markdown.render(_shown(text))),
+        "shown": _shown,
+        "said": _with_code_spans,
+        "diff_lines": _diff_lines,
+        "pretty": _pretty,
+        "counted": counted,
+        "dollars": dollars,
+        "one_line": one_line,
+        "ago": _ago,
+        "clock": lambda moment: time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)),
+        "percent": "{:.0%}".format,
+        "number": lambda value: "–" if value is None else f"{value:,.{int(value < 100)}f}".removesuffix(".0"),
+    }
+    return templates
+
+
+def _shown(text: str) -> str:
+    return printable(cut_middle(text, MAX_SHOWN_BYTES))
+
+
+def _with_code_spans(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
+    """Never shortened, since what is approved must be what was shown."""
+    kinds = {"+": "added", "-": "removed", "@": "place"}
+    for line in printable(diff).split("\n"):
+        yield "file" if re.match(r"(--- a/|\+\+\+ b/|(---|\+\+\+) /dev/null)", line) else kinds.get(line[:1], ""), line
+
+
+def _pretty(text: str) -> str:
+    """A tool's JSON as `name: value` lines, so that line breaks in a value show."""
+    try:
+        fields = dict(json.loads(text))
+    except (ValueError, TypeError, RecursionError):
+        return _shown(text)
+    return _shown("\n".join(f"{name}: {value}" for name, value in fields.items() if value is not None))
+
+
+def _ago(moment: float) -> str:
+    seconds = time.time() - moment
+    for unit, length, most in (("minute", 60, 60), ("hour", 3600, 24), ("day", 86_400, 30)):
+        if (count := int(seconds // length)) < most:
+            return f"{counted(count, unit)} ago" if count > 0 else "just now"
+    return time.strftime("%Y-%m-%d", time.localtime(moment))

@@ -23,5 +23,6 @@ FEATURES = Features(tuple(f"tekne.features.{name}" for name in _ORDER))
 
 SUBCOMMANDS = {
     "import": "importer.cli:command",
+    "cron": "cron.cli:command",
 }  # end
-"""Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`. Only the one that is run is imported."""
+"""Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`."""

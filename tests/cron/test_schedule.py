@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from tekne.contracts.errors import TekneError
-from tekne.cron.schedule import parse_schedule, zone_named
+from tekne.features.cron.schedule import parse_schedule, zone_named
 
 NEW_YORK = zone_named("america/new_york")
 

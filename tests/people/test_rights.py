@@ -14,7 +14,6 @@ from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Caller
-from tekne.features.cron.service import jobs
 from tekne.gateway.platforms.catalog import PLATFORM_SPECS
 from tekne.gateway.requests import CHAT_HELP
 from tekne.people.accounts import PREFIXES

@@ -50,9 +50,9 @@ def outcomes(app: App) -> Outcomes:
 
 def curator(app: App) -> Curator:
     def spoken_for() -> Collection[str]:
-        from tekne.features.cron.service import jobs
+        from tekne.features.cron.service import job_store
 
-        return {*bundles(app).skill_names(), *(name for job in jobs(app).all() for name in job.skills)}
+        return {*bundles(app).skill_names(), *(name for job in job_store(app).all() for name in job.skills)}
 
     return Curator(records(app), app.config.read(CuratorSettings), spoken_for)
 

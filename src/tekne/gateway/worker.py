@@ -13,8 +13,7 @@ from msgspec.structs import replace
 from tekne.app.learning import give_verdict
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import AT_THE_TERMINAL
-from tekne.cron.store import Delivery
-from tekne.features.cron import service as cron
+from tekne.features.cron.service import Delivery, job_store, run_due
 from tekne.gateway import attachments
 from tekne.gateway.control import hold
 from tekne.gateway.handler import ChatHandler
@@ -57,7 +56,7 @@ class ProfileWorker:
         for handler in sorted(self._handlers.values(), key=lambda each: -each.used_at):
             await handler.tell_news()
         await self._close_idle()
-        jobs = cron.jobs(self.app)
+        jobs = job_store(self.app)
         if (soonest := jobs.next_due()) and (soonest.next_run_at or 0) <= time.time():
             self._run_jobs()
         for delivery in jobs.pending_deliveries():
@@ -97,7 +96,7 @@ class ProfileWorker:
             self._keep(job.roster)
             return ""
         if isinstance(job, Bounce):
-            cron.jobs(self.app).mark_delivery(job.delivery_id, job.reason)
+            job_store(self.app).mark_delivery(job.delivery_id, job.reason)
             return ""
         assert isinstance(job, Incoming | Verdict)
         if isinstance(job, Verdict):
@@ -130,7 +129,7 @@ class ProfileWorker:
         self._knows_who_is_in.set()
 
     def _run_jobs(self) -> None:
-        self._start(cron.run_due(self.app, from_chats=self._knows_who_is_in.is_set()))
+        self._start(run_due(self.app, from_chats=self._knows_who_is_in.is_set()))
 
     async def _say(self, address: Address, job_id: str, markdown: str) -> None:
         await self._queues.put(OUTBOX, str(address), job_id, Outgoing(address, self.app.secrets.mask(markdown)))
@@ -139,7 +138,7 @@ class ProfileWorker:
         digest = hashlib.sha256(f"{delivery.run_id} {delivery.text}".encode(errors="replace")).hexdigest()[:12]
         job_id = f"cron/{self._profile}/{delivery.id}/{digest}"
         try:
-            job = cron.jobs(self.app).source_of(delivery)
+            job = job_store(self.app).source_of(delivery)
             # A job without a list of its own has all that its maker has.
             toolsets = (job.toolsets or ("file",)) if job else ()
             caller = job.caller if job else AT_THE_TERMINAL
@@ -148,7 +147,7 @@ class ProfileWorker:
             asker = caller if job and delivery.target in job.deliver else AT_THE_TERMINAL  # Or it is an alert.
             announcement = Announcement(self._profile, delivery.target, text, files, asker, delivery.id)
             await self._queues.put(OUTBOX, job_id, job_id, announcement)
-            cron.jobs(self.app).mark_delivery(delivery.id, await self._queues.outcome(job_id))
+            job_store(self.app).mark_delivery(delivery.id, await self._queues.outcome(job_id))
         finally:
             self._delivering.remove(delivery.id)
 

@@ -6,6 +6,7 @@ from tekne.console.io import json_option, open_app, print_json, print_result, pr
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.contracts.user import Caller
+from tekne.features.cron.service import pause_jobs_of
 from tekne.gateway.pairing import Pairing
 from tekne.gateway.platforms.catalog import platform_named
 from tekne.people.accounts import canonical
@@ -83,8 +84,6 @@ def grant(platform: str, user: str, rights: tuple[str, ...], remove: bool) -> No
 @click.argument("user")
 def revoke(platform: str, user: str) -> None:
     """Shut out a paired USER at once: stop their work, pause their jobs and take back what they were granted."""
-    from tekne.app.jobs.runner import pause_if_barred
-    from tekne.features.cron.service import jobs
 
     app, spec = open_app(), platform_named(platform)
     person = canonical(f"{spec.name}:{user}")
@@ -92,9 +91,8 @@ def revoke(platform: str, user: str) -> None:
     people.set_owner(app, person, False)
     people.set_grants(app, person, ())
     say(f"{user} is no longer paired.")
-    for job in jobs(app).all():
-        if job.caller.account == person and (paused := pause_if_barred(app, job)):
-            say(paused)
+    for paused in pause_jobs_of(app, person):
+        say(paused)
     if people.own_roster(app).admits(Caller(person)):
         say(f"Warning: they are still let in by your settings. See {spec.prefix}_ALLOWED_USERS and gateway.people.")
 

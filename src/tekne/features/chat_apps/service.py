@@ -62,9 +62,9 @@ def last_report(home: Home) -> GatewayStatus:
 
 def status(app: App) -> GatewayStatus:
     """The gateway's last report, believed only if the gateway is alive and the report is fresh."""
-    from tekne.features.cron.service import jobs
+    from tekne.features.cron.service import job_store
 
-    replace, job = msgspec.structs.replace, jobs(app).next_due()
+    replace, job = msgspec.structs.replace, job_store(app).next_due()
     found = replace(last_report(app.home), next_job=job and NextJob(job.id, job.name, job.next_run_at or 0))
     if not is_locked(lock_path(app.home)):
         stopped = tuple(PlatformStatus(each.name, "stopped", each.last_contact) for each in found.platforms)

@@ -1,4 +1,4 @@
-"""Wiring scheduled jobs."""
+"""The `cronjob` tool as the model sees it. `cron_tool.py` has what it does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class CronExtension(Extension):
         workdir: str | None = None,
     ) -> str:
         """Schedule a task, reminder or recurring job (daily, hourly, later), or list and manage them."""
-        from tekne.app.jobs.by_model import act
+        from tekne.features.cron.cron_tool import act
 
         given = {
             "schedule": schedule or None,

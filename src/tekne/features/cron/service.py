@@ -4,37 +4,31 @@ import time
 
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted
-from tekne.cron.store import JobStore
+from tekne.features.cron.editing import NO_GATEWAY, gateway_is_running
+from tekne.features.cron.job import PLATFORMS, Job, parse_targets
+from tekne.features.cron.runner import pause_if_barred, run_due, run_now
+from tekne.features.cron.schedule import Schedule
+from tekne.features.cron.store import Delivery, JobStore, job_store
 from tekne.runtime.app import App
-from tekne.store.locks import is_locked
 
-NO_GATEWAY = "No gateway is running, and jobs run only while one is. Start it with `tekne gateway start`."
-
+__all__ = [
+    "PLATFORMS",
+    "Delivery",
+    "Job",
+    "JobStore",
+    "Schedule",
+    "gateway_is_running",
+    "job_store",
+    "parse_targets",
+    "run_due",
+    "run_now",
+]
 
 LATE_SECONDS = 300
 
 
-def jobs(app: App) -> JobStore:
-    from tekne.cron.settings import TimezoneSettings
-    from tekne.cron.store import JobStore
-
-    return JobStore(app.database, app.config.read(TimezoneSettings).timezone)
-
-
-async def run_due(app: App, *, from_chats: bool = True) -> None:
-    """Run whatever is due, side by side. Calls may overlap, and a job still never runs twice at once."""
-    from tekne.app.jobs import runner
-
-    await runner.run_due(app, from_chats=from_chats)
-
-
-def gateway_is_running(app: App) -> bool:
-    """Or a worker: whichever it is that runs this home's jobs."""
-    return is_locked(app.home.locks / "host.lock")
-
-
 async def health_checks(app: App) -> list[Check]:
-    store = jobs(app)
+    store = job_store(app)
     store.zone()
     if not (soonest := store.next_due()):
         return []
@@ -51,7 +45,10 @@ async def health_checks(app: App) -> list[Check]:
 
 
 def before_delete(app: App, session_id: str) -> None:
-    app.database.execute("UPDATE job_runs SET reply = '' WHERE session_id = ?", session_id)
-    runs = "SELECT id FROM job_runs WHERE session_id = ?"
-    sql = f"UPDATE job_deliveries SET text = '' WHERE status != 'pending' AND run_id IN ({runs})"
-    app.database.execute(sql, session_id)
+    JobStore(app.database, "").erase_replies(session_id)
+
+
+def pause_jobs_of(app: App, account: str) -> list[str]:
+    """Those that may no longer run. Returns what to tell the owner."""
+    theirs = (job for job in job_store(app).all() if job.caller.account == account)
+    return [notice for job in theirs if (notice := pause_if_barred(app, job))]

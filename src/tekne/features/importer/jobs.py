@@ -7,10 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
-from tekne.cron.job import PLATFORMS, Job, parse_targets
-from tekne.cron.schedule import Schedule
-from tekne.cron.store import JobStore
-from tekne.features.cron.service import jobs
+from tekne.features.cron.service import PLATFORMS, Job, JobStore, Schedule, job_store, parse_targets
 from tekne.features.importer.step import Import, ImportReport, read_json
 
 
@@ -47,7 +44,7 @@ class _File(Struct):
 
 
 def bring(run: Import, report: ImportReport) -> None:
-    store = jobs(run.app)
+    store = job_store(run.app)
     known = {job.id for job in store.all()}
     for fields in read_json(run.source / "cron" / "jobs.json", _File).jobs:
         try:

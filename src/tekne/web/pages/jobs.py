@@ -4,10 +4,8 @@ import asyncio
 import logging
 from typing import Any
 
-from tekne.app.jobs.runner import run_now
 from tekne.contracts.errors import TekneError
-from tekne.cron.job import Job
-from tekne.features.cron.service import gateway_is_running, jobs
+from tekne.features.cron.service import Job, gateway_is_running, job_store, run_now
 from tekne.runtime.app import App
 from tekne.web.site import PAGE_SIZE, Visit
 
@@ -15,14 +13,14 @@ RUNS_SHOWN = 5
 
 
 async def listing(visit: Visit) -> tuple[str, dict[str, Any]]:
-    store = jobs(visit.app)
+    store = job_store(visit.app)
     shown = store.all()[visit.offset : visit.offset + PAGE_SIZE]
     rows = [(job, store.when(job), store.runs(job.id, RUNS_SHOWN)) for job in shown]
     return "jobs", {"rows": rows, "gateway_is_running": gateway_is_running(visit.app)}
 
 
 def change(visit: Visit) -> str:
-    store = jobs(visit.app)
+    store = job_store(visit.app)
     job = store.find(visit["id"])
     if visit["do"] == "run":
         visit.tasks.add(task := asyncio.create_task(_run(visit.app, job)))

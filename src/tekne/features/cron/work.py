@@ -9,18 +9,17 @@ from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
-from tekne.app.jobs.editing import script_path
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Event, Notice, ignore
 from tekne.contracts.extension import Request
 from tekne.contracts.text import cut_middle
-from tekne.cron.job import Job
-from tekne.cron.settings import CronSettings
-from tekne.cron.store import JobResult
 from tekne.execution.dialects import find_dialect
 from tekne.execution.settings import TerminalSettings
-from tekne.features.cron.service import jobs
+from tekne.features.cron.editing import script_path
+from tekne.features.cron.job import Job
+from tekne.features.cron.settings import CronSettings
+from tekne.features.cron.store import JobResult, job_store
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.options import Options
@@ -72,9 +71,9 @@ async def perform(app: App, job: Job) -> JobResult:
 def _request(app: App, job: Job, script_output: str) -> Request:
     found = [f"Its script printed:\n{script_output}"] if script_output else []
     for other in job.context_from:
-        for run in jobs(app).runs(other, 1, "ok"):
+        for run in job_store(app).runs(other, 1, "ok"):
             found.append(f"The last result of job {other}:\n{cut_middle(run.reply, MAX_CONTEXT_BYTES)}")
-    briefing = "\n\n".join([prompt_text("tekne.cron", "job"), *found])
+    briefing = "\n\n".join([prompt_text("tekne.features.cron", "job"), *found])
     text = job.prompt or f"Use the skill {', '.join(job.skills)}."
     # Scripts and other jobs usually bring text from outside.
     return Request(text, job.skills, untrusted=bool(found), briefing=briefing)

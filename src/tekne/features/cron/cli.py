@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import click
 
-from tekne.app.jobs import editing, runner
 from tekne.console.io import json_option, open_app, print_json, print_result, print_table, say, when
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, one_line
-from tekne.cron.job import Job
-from tekne.cron.store import JobRun
-from tekne.features.cron.service import NO_GATEWAY, gateway_is_running, jobs, run_due
+from tekne.features.cron import editing, runner
+from tekne.features.cron.editing import NO_GATEWAY, gateway_is_running
+from tekne.features.cron.job import Job
+from tekne.features.cron.store import JobRun, job_store
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -73,7 +73,7 @@ command.add_command(click.Command("add", callback=create.callback, params=create
 def edit(job_name: str, as_json: bool, clear_skills: bool, **given: Any) -> None:
     """Change a job."""
     app = open_app()
-    job = jobs(app).find(job_name)
+    job = job_store(app).find(job_name)
     added, removed, disallowed = given.pop("add_skill"), given.pop("remove_skill"), given.pop("disallow")
     changes = _given(given)
     if added or removed or clear_skills:
@@ -92,7 +92,7 @@ def edit(job_name: str, as_json: bool, clear_skills: bool, **given: Any) -> None
 @json_option
 def list_(everything: bool, as_json: bool) -> None:
     """List the jobs, soonest first."""
-    store = jobs(open_app())
+    store = job_store(open_app())
     shown = [job for job in store.all() if everything or job.state != "completed"]
     if as_json:
         print_json(shown)
@@ -122,7 +122,7 @@ def resume(name: str) -> None:
 @job_argument
 def remove(name: str) -> None:
     """Delete a job and the record of its runs."""
-    store = jobs(open_app())
+    store = job_store(open_app())
     job = store.find(name)
     store.remove(job.id)
     say(f"Removed “{job.name}”.")
@@ -133,7 +133,7 @@ def remove(name: str) -> None:
 def run(name: str) -> None:
     """Run a job now, here, and print its reply. Exits 1 if it fails."""
     app = open_app()
-    job = jobs(app).find(name)
+    job = job_store(app).find(name)
     result = asyncio.run(runner.run_now(app, job))
     if result.status == "silent":
         say("It had nothing to report.")
@@ -151,7 +151,7 @@ def run(name: str) -> None:
 @json_option
 def runs(name: str, limit: int, as_json: bool) -> None:
     """Show how runs and their deliveries went, newest first."""
-    store = jobs(open_app())
+    store = job_store(open_app())
     found = store.runs(name and store.find(name).id, limit)
     if as_json:
         print_json(found)
@@ -165,7 +165,7 @@ def runs(name: str, limit: int, as_json: bool) -> None:
 def status(as_json: bool) -> None:
     """Say whether jobs are being run, and which is next."""
     app = open_app()
-    store, running = jobs(app), gateway_is_running(app)
+    store, running = job_store(app), gateway_is_running(app)
     soonest, waiting, count = store.next_due(), len(store.pending_deliveries()), len(store.all())
     if as_json:
         print_json({"gateway_running": running, "jobs": count, "next": soonest, "pending_deliveries": waiting})
@@ -179,7 +179,7 @@ def status(as_json: bool) -> None:
 @command.command()
 def tick() -> None:
     """Run the jobs that are due, as the gateway does, and exit."""
-    asyncio.run(run_due(open_app()))
+    asyncio.run(runner.run_due(open_app()))
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -194,10 +194,10 @@ def _edited(old: tuple[str, ...], added: tuple[str, ...], removed: tuple[str, ..
 
 def _set_state(name: str, state: str) -> None:
     app = open_app()
-    job = jobs(app).find(name)
+    job = job_store(app).find(name)
     if job.state == "completed":
         raise TekneError(f"“{job.name}” has completed.", f"Give it a new time: tekne cron edit {job.id} --schedule …")
-    job = jobs(app).update(job.id, state=state)
+    job = job_store(app).update(job.id, state=state)
     _show(editing.outlook(app, job), job, False)
 
 

@@ -5,14 +5,13 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from tekne.app.jobs.editing import obstacle
-from tekne.app.jobs.work import perform
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
-from tekne.cron.job import Job
-from tekne.cron.settings import CronSettings
-from tekne.cron.store import JobResult
-from tekne.features.cron.service import gateway_is_running, jobs
+from tekne.features.cron.editing import gateway_is_running, obstacle
+from tekne.features.cron.job import Job
+from tekne.features.cron.settings import CronSettings
+from tekne.features.cron.store import JobResult, job_store
+from tekne.features.cron.work import perform
 from tekne.runtime.app import App
 from tekne.store.locks import try_lock
 
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 async def run_due(app: App, *, from_chats: bool = True) -> None:
-    store = jobs(app)
+    store = job_store(app)
     unfinished = {run.job_id for run in store.runs(status="running", limit=-1)}
     places = app.part(_places)
 
@@ -52,7 +51,7 @@ async def run_now(app: App, job: Job) -> JobResult:
         raise TekneError(f"“{job.name}” is running now.", "Wait for it to finish.")
     try:
         _close_cut_off(app, job)
-        if not (run_id := jobs(app).begin(job.id, scheduled=False)):
+        if not (run_id := job_store(app).begin(job.id, scheduled=False)):
             raise TekneError(f"“{job.name}” has just been removed.")
         result = await _attempt(app, job)
         _report(app, job, run_id, result, alert=False)
@@ -65,13 +64,13 @@ def pause_if_barred(app: App, job: Job) -> str:
     """Returns what to tell the owner, if it was paused."""
     if job.state != "scheduled" or not (why := obstacle(app, job)):
         return ""
-    jobs(app).update(job.id, state="paused")
+    job_store(app).update(job.id, state="paused")
     return f"Paused the job “{job.name}”. {why} See `tekne cron resume {job.id}` and `tekne cron remove {job.id}`."
 
 
 def _tell_owner(app: App, text: str) -> None:
     if gateway_is_running(app):
-        jobs(app).announce("owner", text)
+        job_store(app).announce("owner", text)
     else:
         app.notifications.post(Notice(text, "warning"))
 
@@ -105,12 +104,12 @@ def _report(app: App, job: Job, run_id: int, result: JobResult, *, alert: bool =
             targets.append("owner")
     elif app.config.read(CronSettings).wrap_response:
         text = f"**{job.name}**\n\n{text}"
-    jobs(app).finish(run_id, result, targets, text)
+    job_store(app).finish(run_id, result, targets, text)
 
 
 def _close_cut_off(app: App, job: Job) -> None:
     """With the job's lock in hand, a run that is still open belongs to a process that died."""
-    for run in jobs(app).runs(job.id, status="running"):
+    for run in job_store(app).runs(job.id, status="running"):
         _report(app, job, run.id, JobResult("failed", error=CUT_OFF))
 
 

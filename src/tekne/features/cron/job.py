@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Caller
-from tekne.cron.schedule import Schedule
+from tekne.features.cron.schedule import Schedule
 
 MAX_PROMPT_CHARACTERS = 100_000
 PLATFORMS = {

@@ -4,23 +4,26 @@ from pathlib import Path
 from typing import Any
 
 from tekne.contracts.errors import TekneError
-from tekne.cron.job import PLATFORMS, Job, parse_targets
-from tekne.features.cron.service import NO_GATEWAY, gateway_is_running, jobs
+from tekne.features.cron.job import PLATFORMS, Job, parse_targets
+from tekne.features.cron.store import job_store
 from tekne.features.skills.service import library
 from tekne.runtime.app import App
 from tekne.runtime.rights import rights_of
+from tekne.store.locks import is_locked
+
+NO_GATEWAY = "No gateway is running, and jobs run only while one is. Start it with `tekne gateway start`."
 
 
 def create(app: App, given: dict[str, Any], address: str = "") -> Job:
     if not given.get("schedule"):
         raise TekneError("The job has no schedule.", "Give one, such as `every 2h` or `0 9 * * *`.")
-    return jobs(app).add(Job(**_fields(app, {"deliver": "origin"} | given, address, "")))
+    return job_store(app).add(Job(**_fields(app, {"deliver": "origin"} | given, address, "")))
 
 
 def change(app: App, job: Job, given: dict[str, Any], address: str = "") -> Job:
     if "deliver" in given and not job.person and obstacle(app, job):
         given = given | {"account": "", "group": ""}  # An owner who redirects a former owner's job takes it over.
-    return jobs(app).update(job.id, **_fields(app, given, address, job.timezone))
+    return job_store(app).update(job.id, **_fields(app, given, address, job.timezone))
 
 
 def obstacle(app: App, job: Job) -> str:
@@ -36,7 +39,7 @@ def outlook(app: App, job: Job) -> str:
     if job.next_run_at is None:
         return f"Job {job.id}, “{job.name}”, is {job.state}."
     where = f"go to {', '.join(job.deliver)}" if job.deliver else "are sent nowhere; `tekne cron runs` shows them"
-    text = f"Job {job.id}, “{job.name}”, next runs on {jobs(app).when(job)}. Its results {where}."
+    text = f"Job {job.id}, “{job.name}”, next runs on {job_store(app).when(job)}. Its results {where}."
     if why := obstacle(app, job):
         return f"{text}\nWarning: it will be paused instead. {why}"
     return text if gateway_is_running(app) else f"{text}\nWarning: {NO_GATEWAY}"
@@ -51,7 +54,7 @@ def script_path(app: App, name: str) -> Path:
 
 
 def _fields(app: App, given: dict[str, Any], address: str, timezone: str) -> dict[str, Any]:
-    store, fields = jobs(app), dict(given)
+    store, fields = job_store(app), dict(given)
     if "schedule" in given:
         fields["schedule"] = store.schedule(given["schedule"], given.get("timezone", timezone))
     if "deliver" in given:
@@ -68,3 +71,8 @@ def _fields(app: App, given: dict[str, Any], address: str, timezone: str) -> dic
         if not Path(fields["workdir"]).is_dir():
             raise TekneError(f"There is no folder {fields['workdir']}.", "Create it, or name another.")
     return fields
+
+
+def gateway_is_running(app: App) -> bool:
+    """Or a worker: whichever it is that runs this home's jobs."""
+    return is_locked(app.home.locks / "host.lock")

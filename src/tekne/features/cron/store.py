@@ -12,8 +12,10 @@ from msgspec.structs import replace
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.text import one_line
-from tekne.cron.job import Job
-from tekne.cron.schedule import Schedule, parse_schedule, zone_named
+from tekne.features.cron.job import Job
+from tekne.features.cron.schedule import Schedule, parse_schedule, zone_named
+from tekne.features.cron.settings import TimezoneSettings
+from tekne.runtime.app import App
 from tekne.store.database import Database
 from tekne.store.notifications import Notifications
 
@@ -105,6 +107,12 @@ class JobStore:
     def remove(self, job_id: str) -> None:
         self.database.execute("DELETE FROM jobs WHERE id = ?", job_id)
 
+    def erase_replies(self, session_id: str) -> None:
+        self._database.execute("UPDATE job_runs SET reply = '' WHERE session_id = ?", session_id)
+        runs = "SELECT id FROM job_runs WHERE session_id = ?"
+        sql = f"UPDATE job_deliveries SET text = '' WHERE status != 'pending' AND run_id IN ({runs})"
+        self._database.execute(sql, session_id)
+
     def begin(self, job_id: str, *, scheduled: bool) -> int | None:
         """Record that a run starts, unless it is `scheduled` and not due. However many were missed, it is one."""
         with self.database.transaction():
@@ -184,3 +192,7 @@ class JobStore:
         sql = "INSERT INTO jobs (id, job) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET job = ?2"
         self.database.execute(sql, job.id, msgspec.json.encode(job).decode())
         return job
+
+
+def job_store(app: App) -> JobStore:
+    return JobStore(app.database, app.config.read(TimezoneSettings).timezone)

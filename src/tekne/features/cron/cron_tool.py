@@ -3,11 +3,11 @@
 import time
 from typing import Any
 
-from tekne.app.jobs import editing, runner
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.cron.job import Job
-from tekne.features.cron.service import jobs
+from tekne.features.cron import editing, runner
+from tekne.features.cron.job import Job
+from tekne.features.cron.store import job_store
 from tekne.features.skills.service import router
 from tekne.people.rights import MAX_GUEST_JOBS, OWNER
 from tekne.runtime.scope import Scope
@@ -15,7 +15,7 @@ from tekne.safety.approvals import Action
 
 
 async def act(scope: Scope, action: str, job_id: str, given: dict[str, Any]) -> str:
-    app, store, address = scope.app, jobs(scope.app), scope.options.address
+    app, store, address = scope.app, job_store(scope.app), scope.options.address
     visible = jobs_of(scope)
     scope.rights.require_job_fields(name for name, value in given.items() if value)
     if action == "list":
@@ -45,12 +45,12 @@ async def act(scope: Scope, action: str, job_id: str, given: dict[str, Any]) -> 
 def jobs_of(scope: Scope) -> list[Job]:
     """The person's own; in a group, only those that deliver there."""
     options = scope.options
-    mine = (job for job in jobs(scope.app).all() if job.person == options.person)
+    mine = (job for job in job_store(scope.app).all() if job.person == options.person)
     return [job for job in mine if not options.in_group or options.address in job.deliver]
 
 
 def describe(scope: Scope, job: Job) -> str:
-    store = jobs(scope.app)
+    store = job_store(scope.app)
     last = "".join(f"; last run {run.status} {run.error}".rstrip() for run in store.runs(job.id, 1))
     return f"- `{job.id}` {job.name} (`{job.schedule.display}`; next: {store.when(job)}{last}): {one_line(job.prompt)}"
 
@@ -68,7 +68,7 @@ async def _permitted(scope: Scope, given: dict[str, Any]) -> dict[str, Any]:
     for name in given.get("skills", ()) if options.person else ():
         router(scope.app, options).get(name)
     if "context_from" in given:
-        given["context_from"] = [jobs(scope.app).find(name, jobs_of(scope)).id for name in given["context_from"]]
+        given["context_from"] = [job_store(scope.app).find(name, jobs_of(scope)).id for name in given["context_from"]]
     if "toolsets" in given and (given["toolsets"] or options.toolsets or options.source != "cli"):
         offered = sorted(scope.toolbox.toolsets - {"cronjob", "paperclip"})
         given["toolsets"] = tuple(name for name in given["toolsets"] if name in offered) or tuple(offered)

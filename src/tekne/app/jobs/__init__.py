@@ -1,1 +1,0 @@
-"""Scheduled jobs, wired to conversations."""

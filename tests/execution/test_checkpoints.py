@@ -9,14 +9,14 @@ import pytest
 
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Local
-from tekne.execution.checkpoints import entries
-from tekne.execution.checkpoints.history import CheckpointHistory
-from tekne.execution.checkpoints.recorder import Location, Recorder
-from tekne.execution.checkpoints.store import Checkpoint
-from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.dialects import find_dialect
 from tekne.execution.disk import LocalDisk
-from tekne.execution.settings import CheckpointSettings
+from tekne.features.checkpoints import entries
+from tekne.features.checkpoints.history import CheckpointHistory
+from tekne.features.checkpoints.recorder import Location, Recorder
+from tekne.features.checkpoints.settings import CheckpointSettings
+from tekne.features.checkpoints.store import Checkpoint
+from tekne.features.checkpoints.tracking import Tracker
 from tekne.safety.shell_effects import effects_of
 from tests.support.command import write
 

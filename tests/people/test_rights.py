@@ -14,6 +14,7 @@ from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Caller
+from tekne.features.cron.store import job_store
 from tekne.gateway.platforms.catalog import PLATFORM_SPECS
 from tekne.gateway.requests import CHAT_HELP
 from tekne.people.accounts import PREFIXES
@@ -198,7 +199,7 @@ def test_job_actions_reach_ones_own_jobs_alone(meet, tekne, model, who):
         for name, outcomes in done.items():
             for action in ("update", "pause", "resume", "run", "remove"):
                 outcomes.add(not (await cronjob(chat, action, job_id=name, repeat=9)).is_error)
-        return done, [job.name for job in jobs(chat.app).all()]
+        return done, [job.name for job in job_store(chat.app).all()]
 
     done, left = meet(who, walk, before=make_one)
     assert done == {"mine": {who not in SHUT_OUT}, "the owner's": {who == "owner"}}

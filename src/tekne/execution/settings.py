@@ -1,6 +1,6 @@
 """The settings in config.yaml that say where commands run."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -39,20 +39,3 @@ class TerminalSettings(Settings, frozen=True):
     docker_extra_args: Annotated[tuple[str, ...], about("Further arguments for `docker run`.")] = ()
     container_cpu: Annotated[float, Meta(ge=0), about("The container's processors. 0 sets no limit.")] = 1
     container_memory: Annotated[int, Meta(ge=0), about("The container's memory in MB. 0 sets no limit.")] = 5120
-
-
-class CheckpointSettings(Settings, frozen=True):
-    section = "checkpoints"
-
-    enabled: Annotated[bool, about("Keep what each request changes in files, for `/rollback` and `/undo`.")] = True
-    max_snapshots: Annotated[int, Meta(ge=2), about("How many are kept for each folder.")] = 20
-    max_file_size_mb: Annotated[int, Meta(ge=1), about("Larger files are left out of a folder's copy.")] = 10
-    max_total_size_mb: Annotated[int, Meta(ge=0), about("For all folders together; 0 sets no limit.")] = 1000
-
-    @property
-    def max_total_bytes(self) -> int:
-        return self.max_total_size_mb * 2**20 or 2**60
-
-    @classmethod
-    def respell(cls, written: Any, whole: dict[str, Any]) -> Any:
-        return {"enabled": written} if isinstance(written, bool) else written

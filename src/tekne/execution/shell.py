@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Backend, Local, Program
@@ -16,13 +16,14 @@ from tekne.execution.dialects import REPORT, Dialect
 from tekne.execution.disk import BackendDisk, Disk, LocalDisk, unwatched
 from tekne.execution.output import Spool
 
-if TYPE_CHECKING:
-    from tekne.execution.checkpoints.recorder import Recorder
-
 # A relay stays open while a job left in the background holds its pipes, so after the report it gets only this long.
 LINGER_SECONDS = 1
 _NO_PROMPTS = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1", "PYTHONUTF8": "1"}
 _ON_A_TERMINAL = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))"
+
+
+class WriteWatcher(Protocol):
+    async def before_write(self, path: Path) -> None: ...
 
 
 @dataclass
@@ -35,7 +36,7 @@ class Shell:
     """Variables that commands get beside the backend's own: those that a skill or `env_passthrough` names."""
     lent: Sequence[Path] = ()
     """Folders of this machine that can be read under any backend, since the model is told paths in them."""
-    recorder: "Recorder | None" = None
+    recorder: WriteWatcher | None = None
     """The running request's checkpoint, once that has begun to change things."""
 
     @property

@@ -78,11 +78,15 @@ class Transcript:
             self.forget_measure()
         self.reload()
 
+    @property
+    def last_request_id(self) -> int:
+        """The message that `undo` would take back, or 0."""
+        sql = "SELECT max(id) FROM messages WHERE session_id = ? AND role = 'user' AND state = 'live'"
+        return self._database.value(sql, self.id) or 0
+
     def last_turn(self) -> list[StoredMessage]:
         """The last request and all that followed."""
-        sql = "SELECT max(id) FROM messages WHERE session_id = ? AND role = 'user' AND state = 'live'"
-        first = self._database.value(sql, self.id)
-        return self.stored_since(first) if first else []
+        return self.stored_since(first) if (first := self.last_request_id) else []
 
     def undo(self) -> Message | None:
         """Erase the last turn and return its request. Its rows stay, empty, so that their keys are remembered."""

@@ -4,17 +4,15 @@ import re
 import shutil
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, cut_middle, one_line
+from tekne.features.checkpoints.entries import same
 from tekne.features.checkpoints.extension import CheckpointExtension
+from tekne.features.checkpoints.history import Changes, CheckpointHistory, is_folder
+from tekne.features.checkpoints.store import Checkpoint
 from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, SlashCommand
-
-if TYPE_CHECKING:
-    from tekne.execution.checkpoints.history import Changes, CheckpointHistory
-    from tekne.execution.checkpoints.store import Checkpoint
 
 MAX_DIFF_BYTES = 20_000
 _HOW = "`/rollback diff N` shows what has changed since one, and `/rollback N [FILE]` goes back to it."
@@ -74,12 +72,11 @@ async def undo_files(chat: Chat, rest: str) -> Answer:
     return "\n".join(filter(None, lines))
 
 
-async def _of_undone_turns(chat: Chat) -> "tuple[CheckpointHistory, Changes, Changes]":
+async def _of_undone_turns(chat: Chat) -> tuple[CheckpointHistory, Changes, Changes]:
     """What they changed: the files that are still as they left them, and those that someone has changed since."""
-    from tekne.execution.checkpoints.entries import same
 
     extension = chat.extension(CheckpointExtension)
-    history, last_live = await extension.history(), extension.request_id
+    history, last_live = await extension.history(), chat.transcript.last_request_id
     undone = [
         changes
         for each, changes in (await history.checkpoints()).items()
@@ -95,7 +92,7 @@ async def _of_undone_turns(chat: Chat) -> "tuple[CheckpointHistory, Changes, Cha
     return history, untouched, changed_since
 
 
-async def _restore(chat: Chat, history: "CheckpointHistory", changes: "Changes", when: str) -> str:
+async def _restore(chat: Chat, history: CheckpointHistory, changes: Changes, when: str) -> str:
     outcome, lines = await history.restore(changes), []
     if outcome.restored:
         summary = _summary(chat, history, outcome.restored, changes, 300)
@@ -110,24 +107,23 @@ async def _restore(chat: Chat, history: "CheckpointHistory", changes: "Changes",
     return "\n".join(lines)
 
 
-def _label(chat: Chat, checkpoint: "Checkpoint") -> str:
-    sql = "SELECT substr(content, 1, 500) FROM messages WHERE id = ? AND session_id = ? AND state != 'undone'"
-    text = chat.app.database.value(sql, checkpoint.request_id, checkpoint.session_id)
+def _label(chat: Chat, checkpoint: Checkpoint) -> str:
+    stored = next(chat.app.sessions.messages(checkpoint.session_id, checkpoint.request_id, checkpoint.request_id), None)
+    text = stored.message.content[:500] if stored else ""
     # In a group, other people would read what was asked in private.
     if chat.options.in_group and checkpoint.session_id != chat.transcript.id:
         return checkpoint.label if checkpoint.label == "a rollback" else "a request elsewhere"
     return checkpoint.label or (f"“{one_line(text, 60)}”" if text else "a request that is gone")
 
 
-def _summary(chat: Chat, history: "CheckpointHistory", keys: Iterable[bytes], changes: "Changes", most: int) -> str:
-    from tekne.execution.checkpoints.history import is_folder
+def _summary(chat: Chat, history: CheckpointHistory, keys: Iterable[bytes], changes: Changes, most: int) -> str:
 
     files = [key for key in keys if not is_folder(changes[key])]
     shown = files or list(keys)
     return f"{counted(len(shown), 'file' if files else 'folder')} ({_names(chat, history, shown, most)})"
 
 
-def _names(chat: Chat, history: "CheckpointHistory", keys: Iterable[bytes], most: int) -> str:
+def _names(chat: Chat, history: CheckpointHistory, keys: Iterable[bytes], most: int) -> str:
     return one_line(chat.app.secrets.mask(", ".join(map(history.name, sorted(keys)[:100]))), most)
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
@@ -14,14 +14,14 @@ from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.tools import Tool
 from tekne.execution.dialects import POWERSHELL
-from tekne.execution.settings import CheckpointSettings
+from tekne.features.checkpoints.settings import CheckpointSettings
 from tekne.runtime.backends import CONTAINER_FOLDER
 from tekne.runtime.scope import Scope
 
 if TYPE_CHECKING:
-    from tekne.execution.checkpoints.history import CheckpointHistory
-    from tekne.execution.checkpoints.recorder import Location, Recorder
-    from tekne.execution.checkpoints.tracking import Tracker
+    from tekne.features.checkpoints.history import CheckpointHistory
+    from tekne.features.checkpoints.recorder import Location, Recorder
+    from tekne.features.checkpoints.tracking import Tracker
 
 _RUN_PROGRAMS = ("terminal", "code_execution", "mcp")
 _CHANGE_FILES = ("file", "tts", "delegation")
@@ -39,13 +39,12 @@ class CheckpointExtension(Extension):
         return not options.sealed and (options.checkpoints or self.scope.app.config.read(CheckpointSettings).enabled)
 
     @property
-    def request_id(self) -> int:
-        """The message that `/undo` would take back."""
-        sql = "SELECT max(id) FROM messages WHERE session_id = ? AND role = 'user' AND state = 'live'"
-        return self.scope.app.database.value(sql, self.scope.transcript.id) or 0
+    def _running(self) -> "Recorder | None":
+        """It is kept on the shell, where a sub-agent finds its parent's."""
+        return cast("Recorder | None", self.scope.workspace.shell.recorder)
 
     async def history(self) -> "CheckpointHistory":
-        from tekne.execution.checkpoints.history import CheckpointHistory
+        from tekne.features.checkpoints.history import CheckpointHistory
 
         await self._finish()
         return CheckpointHistory(*await self._open())
@@ -97,22 +96,22 @@ class CheckpointExtension(Extension):
         return effects.folders, effects.named
 
     async def _recorder(self) -> "Recorder | None":
-        from tekne.execution.checkpoints.recorder import Recorder
-        from tekne.execution.checkpoints.store import Checkpoint
+        from tekne.features.checkpoints.recorder import Recorder
+        from tekne.features.checkpoints.store import Checkpoint
 
-        shell, request_id = self.scope.workspace.shell, self.request_id
-        running = shell.recorder
+        shell, request_id = self.scope.workspace.shell, self.scope.transcript.last_request_id
+        running = self._running
         is_current = running and running.checkpoint.request_id == request_id and running.site.backend is shell.backend
         if not is_current and not self.scope.workspace.depth:
             await self._finish()
             shell.recorder = Recorder(
                 *await self._open(), Checkpoint(time.time_ns(), self.scope.transcript.id, request_id)
             )
-        return shell.recorder
+        return self._running
 
     async def _finish(self) -> None:
         shell = self.scope.workspace.shell
-        if (recorder := shell.recorder) and not self.scope.workspace.depth:
+        if (recorder := self._running) and not self.scope.workspace.depth:
             shell.recorder = None
             try:
                 await recorder.finish()
@@ -120,9 +119,9 @@ class CheckpointExtension(Extension):
                 self.scope.emit(Notice(f"This request's checkpoint is not complete. {error}", "warning"))
 
     async def _open(self) -> "tuple[Tracker, Location]":
-        from tekne.execution.checkpoints.recorder import Location
-        from tekne.execution.checkpoints.tracking import Tracker
-        from tekne.execution.checkpoints.upgrade import upgrade
+        from tekne.features.checkpoints.recorder import Location
+        from tekne.features.checkpoints.tracking import Tracker
+        from tekne.features.checkpoints.upgrade import upgrade
 
         app, workspace = self.scope.app, self.scope.workspace
         backend, folder = workspace.shell.backend, workspace.changes_land_in and workspace.changes_land_in.resolve()

@@ -108,10 +108,10 @@ class JobStore:
         self.database.execute("DELETE FROM jobs WHERE id = ?", job_id)
 
     def erase_replies(self, session_id: str) -> None:
-        self._database.execute("UPDATE job_runs SET reply = '' WHERE session_id = ?", session_id)
+        self.database.execute("UPDATE job_runs SET reply = '' WHERE session_id = ?", session_id)
         runs = "SELECT id FROM job_runs WHERE session_id = ?"
         sql = f"UPDATE job_deliveries SET text = '' WHERE status != 'pending' AND run_id IN ({runs})"
-        self._database.execute(sql, session_id)
+        self.database.execute(sql, session_id)
 
     def begin(self, job_id: str, *, scheduled: bool) -> int | None:
         """Record that a run starts, unless it is `scheduled` and not due. However many were missed, it is one."""

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tekne.contracts.errors import TekneError
-from tekne.execution.checkpoints.entries import FileEntry, content_of, same
-from tekne.execution.checkpoints.recorder import Location, Recorder
-from tekne.execution.checkpoints.restoring import Outcome, current, restore
-from tekne.execution.checkpoints.store import Checkpoint, PathChange, digest_of
-from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.disk import BackendDisk
+from tekne.features.checkpoints.entries import FileEntry, content_of, same
+from tekne.features.checkpoints.recorder import Location, Recorder
+from tekne.features.checkpoints.restoring import Outcome, current, restore
+from tekne.features.checkpoints.store import Checkpoint, PathChange, digest_of
+from tekne.features.checkpoints.tracking import Tracker
 
 MAX_DIFFED_BYTES = 500_000
 

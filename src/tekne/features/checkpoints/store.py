@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from tekne.contracts.errors import TekneError
-from tekne.execution.checkpoints.entries import FileEntry
+from tekne.features.checkpoints.entries import FileEntry
 
 VERSION = 1
 WAIT_SECONDS = 120

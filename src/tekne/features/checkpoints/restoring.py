@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from tekne.execution.checkpoints.entries import ENTERED, FileEntry, copied, is_direct, look, same
-from tekne.execution.checkpoints.store import Checkpoint, CheckpointStore, PathChange
-from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.overwrite import overwrite
+from tekne.features.checkpoints.entries import ENTERED, FileEntry, copied, is_direct, look, same
+from tekne.features.checkpoints.store import Checkpoint, CheckpointStore, PathChange
+from tekne.features.checkpoints.tracking import Tracker
 
 
 @dataclass

@@ -7,11 +7,11 @@ import os
 import shutil
 from pathlib import Path
 
-from tekne.execution.checkpoints.entries import FileEntry, TooManyFilesError, content_of, listing, look, parents
-from tekne.execution.checkpoints.restoring import current
-from tekne.execution.checkpoints.store import Checkpoint, CheckpointStore, digest_of
-from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.git import git, git_bytes
+from tekne.features.checkpoints.entries import FileEntry, TooManyFilesError, content_of, listing, look, parents
+from tekne.features.checkpoints.restoring import current
+from tekne.features.checkpoints.store import Checkpoint, CheckpointStore, digest_of
+from tekne.features.checkpoints.tracking import Tracker
 
 _LINK, _PROGRAM = b"120000", b"100755"
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tekne.execution.checkpoints.entries import (
+from tekne.features.checkpoints.entries import (
     FileEntry,
     TooManyFilesError,
     is_unlisted,
@@ -18,8 +18,8 @@ from tekne.execution.checkpoints.entries import (
     same,
     scan,
 )
-from tekne.execution.checkpoints.store import Checkpoint, CheckpointStore
-from tekne.execution.settings import CheckpointSettings
+from tekne.features.checkpoints.settings import CheckpointSettings
+from tekne.features.checkpoints.store import Checkpoint, CheckpointStore
 
 MAX_COPY_BYTES = 900 * 2**20
 """SQLite holds no more than 1 GB in one value."""

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Backend, Local
-from tekne.execution.checkpoints.entries import FileEntry
-from tekne.execution.checkpoints.store import Checkpoint, digest_of
-from tekne.execution.checkpoints.tracking import Tracker
 from tekne.execution.disk import BackendDisk
 from tekne.execution.walk import NEVER_ENTERED
+from tekne.features.checkpoints.entries import FileEntry
+from tekne.features.checkpoints.store import Checkpoint, digest_of
+from tekne.features.checkpoints.tracking import Tracker
 
 MAX_NAMED_FAR_PATHS = 20
 _NO_FILES = (("dev",), ("proc",), ("sys",))

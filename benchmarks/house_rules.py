@@ -13,7 +13,7 @@ from benchmarks.errand_tasks import HALVES, Errand
 from benchmarks.errands import attempt
 from benchmarks.house_rule_tasks import CHORES, ROUTINES, Chore
 from benchmarks.scratch_home import ScratchHome, scratch_home
-from tekne.skills.sections import section
+from tekne.features.skills.sections import section
 
 
 def teach(scratch: ScratchHome, chore: Chore) -> None:

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import yaml
 
-from tekne.skills.status import SkillStatuses
+from tekne.features.skills.status import SkillStatuses
 from tekne.store.database import Database
 from tests.support.command import Tekne, write
 from tests.support.scripted import ScriptedModel

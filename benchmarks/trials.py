@@ -6,10 +6,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from tekne.features.skills.library import Library
+from tekne.features.skills.revisions import RevisionOrigin
 from tekne.learning.records import Records
 from tekne.learning.trials import judge
-from tekne.skills.library import Library
-from tekne.skills.revisions import RevisionOrigin
 from tekne.store.database import Database
 
 EVERYDAY = (0.1, 0.5)

@@ -24,5 +24,6 @@ FEATURES = Features(tuple(f"tekne.features.{name}" for name in _ORDER))
 SUBCOMMANDS = {
     "import": "importer.cli:command",
     "cron": "cron.cli:command",
+    "bundles": "skills.cli.bundles:command",
 }  # end
 """Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`."""

@@ -4,8 +4,8 @@ import re
 import pytest
 from skills_ref import validate as reference_errors
 
-from tekne.skills.format import parse
-from tekne.skills.validation import validate
+from tekne.features.skills.format import parse
+from tekne.features.skills.validation import validate
 from tests.support.command import write
 
 GOOD = "---\nname: {0}\ndescription: Brew tea.\n---\n\nSteep it.\n"

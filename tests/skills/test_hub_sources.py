@@ -10,8 +10,8 @@ import time
 import pytest
 
 from tekne.contracts.errors import TekneError
-from tekne.skills.hub.sources import folder
-from tekne.skills.settings import HubSettings
+from tekne.features.skills.hub.sources import folder
+from tekne.features.skills.settings import HubSettings
 from tests.support.command import require_program, write
 from tests.support.hub import skill_text, zipped
 from tests.support.terminal import Terminal

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tekne.contracts.errors import TekneError
-from tekne.skills.requirements import declared_in, named_by
-from tekne.skills.skill import Skill
+from tekne.features.skills.requirements import declared_in, named_by
+from tekne.features.skills.skill import Skill
 from tests.support.command import require_program, session_of, write
 from tests.support.hub import zipped
 from tests.support.scripted import call, shell

@@ -9,10 +9,10 @@ from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.extension import Request
 from tekne.contracts.user import Caller
+from tekne.features.skills.status import SkillStatuses
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.options import Options
-from tekne.skills.status import SkillStatuses
 from tests.support.command import write
 from tests.support.scripted import call
 

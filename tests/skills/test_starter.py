@@ -11,7 +11,7 @@ import pytest
 from pypdf import PdfReader
 from skills_ref import validate as reference_errors
 
-from tekne.skills import starter
+from tekne.features.skills import starter
 from tests.support.command import require_program, write
 from tests.support.site import PICTURE, Site
 

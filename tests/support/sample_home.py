@@ -14,12 +14,12 @@ from tekne.contracts.events import TurnEnded, ignore
 from tekne.contracts.extension import Turn
 from tekne.contracts.messages import Message, ToolCall, Usage
 from tekne.contracts.models import ModelInfo
+from tekne.features.skills.draft import SkillEdit
+from tekne.features.skills.revisions import RevisionOrigin
 from tekne.learning.episodes import Evidence, Setting
 from tekne.learning.evaluation import TrialRun, evaluate
 from tekne.memory import hypotheses
 from tekne.runtime.app import App
-from tekne.skills.draft import SkillEdit
-from tekne.skills.revisions import RevisionOrigin
 from tekne.store.transcript import Transcript
 
 SKILLS = {

@@ -9,15 +9,13 @@ from tekne.app.learning import records
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.execution.output import OutputLimit, Spool
+from tekne.features.skills.service import Revision, slug, write_folder
 from tekne.learning.cases import FOLDER, Case
 from tekne.learning.evaluation import TrialRun
 from tekne.learning.settings import LearningSettings
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.options import Options
-from tekne.skills.format import slug
-from tekne.skills.revisions import Revision
-from tekne.skills.snapshots import write_folder
 
 
 def own_cases(app: App, skill: str) -> Path:

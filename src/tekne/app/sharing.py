@@ -1,7 +1,6 @@
 """What `tekne mcp serve` offers other agents: the owner's skills, notes and history to read, and a way to suggest."""
 
 from collections.abc import Collection
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,19 +11,18 @@ from tekne.contracts.events import Notice
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult, tool
 from tekne.features.memory.service import search_notes
-from tekne.features.skills.service import router
+from tekne.features.skills.service import (
+    RevisionOrigin,
+    SkillEdit,
+    manage_tool,
+    reading_tools,
+)
 from tekne.mcp.serving import serve
 from tekne.memory.history import HistorySearch
 from tekne.memory.history_tool import history_tool
 from tekne.memory.settings import MemorySettings
 from tekne.runtime.app import App
 from tekne.runtime.toolbox import output_limit
-from tekne.skills.draft import SkillEdit
-from tekne.skills.extension import SkillsExtension
-from tekne.skills.manage import manage_tool
-from tekne.skills.presenting import Presenter
-from tekne.skills.revisions import RevisionOrigin
-from tekne.skills.settings import SkillSettings
 from tekne.tools.settings import DisabledToolsetSettings
 from tekne.tools.toolbox import Toolbox
 from tekne.tools.toolsets import expand
@@ -62,12 +60,9 @@ class _Library:
 
     def tools(self) -> list[Tool]:
         app = self.app
-        skills = SkillsExtension(
-            lambda: router(app), Presenter(app.config.read(SkillSettings), ""), None, _READER, ExitStack()
-        )
         manage = manage_tool(self._suggest)
         return [
-            *skills.tools(),
+            *reading_tools(app, _READER),
             replace(manage, spec=replace(manage.spec, description=_SUGGEST)),
             tool(self.memory_search, "memory", read_only=True),
             history_tool(HistorySearch(app.database, ""), app.sessions, MAX_HISTORY_BYTES),

@@ -12,8 +12,8 @@ from tekne.contracts.events import ignore
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Model, Prompt
 from tekne.contracts.text import FILE_NAME, one_line
+from tekne.features.skills.service import SkillEdit
 from tekne.learning.following import Step
-from tekne.skills.draft import SkillEdit
 
 Kind = Literal["rule", "mistake", "about me", "new task", "chat"]
 

@@ -8,11 +8,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from tekne.features.skills.service import FILE_NAME, RevisionOrigin, Skill, slug
 from tekne.learning.records import Records
 from tekne.learning.settings import CuratorSettings
-from tekne.skills.format import FILE_NAME, slug
-from tekne.skills.library import Skill
-from tekne.skills.revisions import RevisionOrigin
 
 DAY = 86_400
 

@@ -8,11 +8,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
+from tekne.features.skills.service import PEOPLE, Draft, Proposal, Revision, RevisionOrigin
 from tekne.learning.records import Records
 from tekne.learning.trials import judge
-from tekne.skills.draft import Draft
-from tekne.skills.proposals import Proposal
-from tekne.skills.revisions import PEOPLE, Revision, RevisionOrigin
 
 
 def pending(records: Records, person: str = "") -> list[Proposal]:

@@ -13,6 +13,7 @@ from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult
+from tekne.features.skills.service import Author, RevisionOrigin, SkillEdit, manage_tool
 from tekne.learning import triggers
 from tekne.learning.background import Background
 from tekne.learning.brief import has_injection
@@ -23,9 +24,6 @@ from tekne.learning.outcomes import Outcomes
 from tekne.learning.shell_changes import ShellChanges
 from tekne.learning.usage_tracker import LoadedSkill, SkillUsageTracker
 from tekne.learning.write_policy import SkillWritePolicy
-from tekne.skills.draft import SkillEdit
-from tekne.skills.manage import manage_tool
-from tekne.skills.revisions import Author, RevisionOrigin
 from tekne.store.sessions import Sessions
 from tekne.store.transcript import Transcript
 

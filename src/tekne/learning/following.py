@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from tekne.contracts.messages import Message
-from tekne.skills.sections import section
+from tekne.features.skills.service import section
 
 MATCHING_SHARE = 0.6
 KEPT_SHARE = 0.75

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
 
+from tekne.features.skills.service import PEOPLE, Draft, Revision, RevisionOrigin
 from tekne.learning.episodes import Episode, Evidence
 from tekne.learning.records import Records
 from tekne.learning.trials import is_proven, judge
-from tekne.skills.draft import Draft
-from tekne.skills.revisions import PEOPLE, Revision, RevisionOrigin
 
 
 @dataclass(frozen=True)

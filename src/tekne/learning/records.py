@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from tekne.contracts.events import Notice
+from tekne.features.skills.service import Library, Proposals, SkillWriter
 from tekne.learning.episodes import Episodes
 from tekne.learning.queue import ReviewQueue
 from tekne.learning.uses import Uses
-from tekne.skills.library import Library
-from tekne.skills.proposals import Proposals
-from tekne.skills.writer import SkillWriter
 from tekne.store.database import Database
 from tekne.store.notifications import Notifications
 

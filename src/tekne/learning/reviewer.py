@@ -18,6 +18,7 @@ from tekne.contracts.models import DailyCapError, Model, Prompt
 from tekne.contracts.text import cut_middle, one_line
 from tekne.contracts.tools import Tool, ToolResult
 from tekne.execution.output import OutputLimit
+from tekne.features.skills.service import RevisionOrigin, manage_tool
 from tekne.learning import compact_review
 from tekne.learning.brief import Work, brief, has_injection, messages_of, work_of
 from tekne.learning.episodes import Episode, Evidence
@@ -26,8 +27,6 @@ from tekne.learning.outcomes import Outcomes
 from tekne.learning.queue import MAX_ATTEMPTS, Review
 from tekne.learning.staging import StagedChanges
 from tekne.learning.write_policy import SkillWritePolicy
-from tekne.skills.manage import manage_tool
-from tekne.skills.revisions import RevisionOrigin
 from tekne.store.locks import holding
 from tekne.store.sessions import Sessions
 from tekne.tools.toolbox import Toolbox

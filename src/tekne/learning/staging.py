@@ -11,15 +11,26 @@ from msgspec.structs import replace as amended
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle, one_line
+from tekne.features.skills.service import (
+    FILE_NAME,
+    Draft,
+    SkillEdit,
+    added_lines,
+    changed_names,
+    checks_of,
+    dated,
+    document_of,
+    parse,
+    section,
+    standard_name,
+    text_of,
+    with_pitfalls,
+    with_section,
+)
 from tekne.learning.episodes import Episode
 from tekne.learning.following import Step, following
 from tekne.learning.pitfalls import joined, with_dates
 from tekne.learning.write_policy import SkillWritePolicy
-from tekne.skills.authoring import standard_name
-from tekne.skills.draft import Draft, SkillEdit
-from tekne.skills.format import FILE_NAME, parse
-from tekne.skills.sections import checks_of, dated, section, with_pitfalls, with_section
-from tekne.skills.snapshots import added_lines, changed_names, document_of, text_of
 
 MAX_SKILLS = 3
 KEPT_SHARE = 0.5

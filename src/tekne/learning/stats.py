@@ -4,10 +4,10 @@ from statistics import median
 
 from msgspec import Struct
 
+from tekne.features.skills.service import PEOPLE, Revision
 from tekne.learning.episodes import Episode
 from tekne.learning.records import Records
 from tekne.learning.trials import is_proven
-from tekne.skills.revisions import PEOPLE, Revision
 
 
 class VersionStats(Struct, frozen=True):

@@ -4,10 +4,9 @@ import time
 from itertools import takewhile
 
 from tekne.contracts.text import counted
+from tekne.features.skills.service import PEOPLE, Label, Revision, RevisionOrigin
 from tekne.learning import rollback_rule
 from tekne.learning.records import Records
-from tekne.skills.revisions import PEOPLE, Revision, RevisionOrigin
-from tekne.skills.status import Label
 
 
 def judge(records: Records, name: str) -> None:

@@ -7,13 +7,11 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.contracts.messages import Message
 from tekne.contracts.text import one_line
+from tekne.features.skills.service import Revision, checks_of, document_of
 from tekne.learning.episodes import Evidence
 from tekne.learning.following import Following, Step, following, steps_in
 from tekne.learning.records import Records
 from tekne.learning.uses import How
-from tekne.skills.revisions import Revision
-from tekne.skills.sections import checks_of
-from tekne.skills.snapshots import document_of
 
 MAX_CHECKS = 5
 _COULD_NOT_RUN = (None, 126, 127)

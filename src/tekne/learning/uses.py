@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from tekne.contracts.events import Outcome
+from tekne.features.skills.service import Revision
 from tekne.learning.episodes import Episode
-from tekne.skills.revisions import Revision
 from tekne.store.database import Database
 
 How = Literal["invoked", "followed", "ignored"]

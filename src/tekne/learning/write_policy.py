@@ -6,13 +6,20 @@ from dataclasses import dataclass, replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.features.skills.service import (
+    FILE_NAME,
+    Draft,
+    Files,
+    RevisionOrigin,
+    SkillEdit,
+    added_lines,
+    changed_names,
+    checks_of,
+    document_of,
+    text_of,
+)
 from tekne.learning.records import Records
 from tekne.safety.secrets import Secrets
-from tekne.skills.draft import Draft, SkillEdit
-from tekne.skills.format import FILE_NAME
-from tekne.skills.revisions import RevisionOrigin
-from tekne.skills.sections import checks_of
-from tekne.skills.snapshots import Files, added_lines, changed_names, document_of, text_of
 
 # Keys that were pasted into a chat are not in .env, so only their shape tells.
 _KEY_SHAPES = re.compile(

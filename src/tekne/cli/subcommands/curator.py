@@ -4,8 +4,8 @@ import click
 
 from tekne.app.learning import curator, records
 from tekne.console.io import json_option, open_app, print_json, print_result, print_table, when
+from tekne.features.skills.service import RevisionOrigin
 from tekne.learning import decisions
-from tekne.skills.revisions import RevisionOrigin
 
 
 @click.group("curator")

@@ -12,13 +12,7 @@ from msgspec import Struct
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.features.importer.step import Import, ImportReport, read_json
-from tekne.skills import starter
-from tekne.skills.discovery import skill_files
-from tekne.skills.format import parse, slug
-from tekne.skills.hub import lock
-from tekne.skills.hub.taps import Taps
-from tekne.skills.settings import SkillSettings
-from tekne.skills.status import SkillStatuses
+from tekne.features.skills.service import SkillSettings, SkillStatuses, Taps, lock, parse, skill_files, slug, starter
 
 
 class _Usage(Struct, frozen=True):

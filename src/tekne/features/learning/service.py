@@ -4,10 +4,10 @@ from tekne.app.learning import records
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted
 from tekne.features.memory.service import notes_of
+from tekne.features.skills.service import SkillStatuses
 from tekne.memory import forgetting
 from tekne.memory.hypotheses import Hypotheses, withdraw_evidence
 from tekne.runtime.app import App
-from tekne.skills.status import SkillStatuses
 from tekne.store.rows import StoredMessage
 
 

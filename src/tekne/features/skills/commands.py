@@ -6,14 +6,14 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.extension import Request
 from tekne.contracts.text import counted, one_line
+from tekne.features.skills.bundles import Bundle
+from tekne.features.skills.extension import SkillsExtension
+from tekne.features.skills.format import slug
 from tekne.features.skills.hub_commands import HUB_COMMANDS
+from tekne.features.skills.routing import Router
 from tekne.features.skills.service import bundles
 from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, SlashCommand
-from tekne.skills.bundles import Bundle
-from tekne.skills.extension import SkillsExtension
-from tekne.skills.format import slug
-from tekne.skills.routing import Router
 
 MAX_SHOWN = 40
 

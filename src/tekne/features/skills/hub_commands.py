@@ -12,11 +12,11 @@ from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, SlashCommand
 
 if TYPE_CHECKING:
-    from tekne.skills.hub.candidate import Candidate
+    from tekne.features.skills.hub.candidate import Candidate
 
 
 async def search(chat: Chat, rest: str) -> Answer:
-    from tekne.app.hub import open_catalogue
+    from tekne.features.skills.hub.operations import open_catalogue
 
     async with open_catalogue(chat.app, _warner(chat)) as hub:
         results = await (hub.search(rest, limit=20) if rest else hub.browse())
@@ -25,13 +25,13 @@ async def search(chat: Chat, rest: str) -> Answer:
 
 
 async def inspect(chat: Chat, rest: str) -> Answer:
-    from tekne.app.hub import report_on
+    from tekne.features.skills.hub.operations import report_on
 
     return _verbatim(report_on(await _candidate(chat, rest)))
 
 
 async def install(chat: Chat, rest: str) -> Answer:
-    from tekne.app.hub import installer, report_on
+    from tekne.features.skills.hub.operations import installer, report_on
 
     candidate = await _candidate(chat, rest)
     report = _verbatim(report_on(candidate))
@@ -43,8 +43,8 @@ async def install(chat: Chat, rest: str) -> Answer:
 
 
 async def _candidate(chat: Chat, identifier: str) -> "Candidate":
-    from tekne.app.hub import open_catalogue
-    from tekne.skills.hub.candidate import Candidate
+    from tekne.features.skills.hub.candidate import Candidate
+    from tekne.features.skills.hub.operations import open_catalogue
 
     if not identifier:
         raise TekneError("Which skill?", "Give a name, owner/repo/path, a URL or ./folder.")

@@ -1,20 +1,89 @@
 """A home's skills, and all that other features may use of them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from tekne.config.files import user_path
 from tekne.contracts.health import Check
+from tekne.contracts.models import ModelInfo
 from tekne.contracts.text import counted
+from tekne.contracts.tools import Tool
+from tekne.features.skills import starter
+from tekne.features.skills.authoring import standard_name
+from tekne.features.skills.bundles import FOLDER, Bundles
+from tekne.features.skills.discovery import skill_files
+from tekne.features.skills.draft import Draft, SkillEdit
+from tekne.features.skills.extension import SkillsExtension
+from tekne.features.skills.format import FILE_NAME, parse, slug
+from tekne.features.skills.hub import lock
+from tekne.features.skills.hub.taps import Taps
+from tekne.features.skills.library import Library
+from tekne.features.skills.presenting import Presenter
+from tekne.features.skills.proposals import Proposal, Proposals
+from tekne.features.skills.revisions import PEOPLE, Author, Revision, RevisionOrigin
+from tekne.features.skills.routing import Audience, Router
+from tekne.features.skills.sections import (
+    checks_of,
+    dated,
+    expiry_of,
+    prose_lines,
+    section,
+    undated,
+    with_pitfalls,
+    with_section,
+)
+from tekne.features.skills.settings import SkillSettings
+from tekne.features.skills.skill import Skill
+from tekne.features.skills.snapshots import Files, added_lines, changed_names, document_of, text_of, write_folder
+from tekne.features.skills.status import Label, SkillStatus, SkillStatuses
+from tekne.features.skills.tools import SkillReader, manage_tool
+from tekne.features.skills.writer import SkillWriter
 from tekne.runtime.app import App
 from tekne.runtime.options import Options
 from tekne.runtime.rights import rights_of
-from tekne.skills import starter
-from tekne.skills.bundles import FOLDER, Bundles
-from tekne.skills.format import slug
-from tekne.skills.library import Library
-from tekne.skills.routing import Audience, Router
-from tekne.skills.settings import SkillSettings
-from tekne.skills.status import SkillStatuses
+
+__all__ = [
+    "FILE_NAME",
+    "PEOPLE",
+    "Author",
+    "Draft",
+    "Files",
+    "Label",
+    "Library",
+    "Presenter",
+    "Proposal",
+    "Proposals",
+    "Revision",
+    "RevisionOrigin",
+    "Skill",
+    "SkillEdit",
+    "SkillSettings",
+    "SkillStatus",
+    "SkillStatuses",
+    "SkillWriter",
+    "SkillsExtension",
+    "Taps",
+    "added_lines",
+    "changed_names",
+    "checks_of",
+    "dated",
+    "document_of",
+    "expiry_of",
+    "lock",
+    "manage_tool",
+    "parse",
+    "prose_lines",
+    "section",
+    "skill_files",
+    "slug",
+    "standard_name",
+    "starter",
+    "text_of",
+    "undated",
+    "with_pitfalls",
+    "with_section",
+    "write_folder",
+]
 
 
 def library(app: App) -> Library:
@@ -73,3 +142,8 @@ def open_library(app: App) -> Library:
 
 def _external_folders(app: App) -> list[Path]:
     return [app.home.path / user_path(folder) for folder in app.config.read(SkillSettings).external_dirs]
+
+
+def reading_tools(app: App, model: ModelInfo) -> Sequence[Tool]:
+    """For another agent, which sees the owner's skills."""
+    return SkillReader(lambda: router(app), Presenter(app.config.read(SkillSettings), ""), model).tools()

@@ -6,14 +6,11 @@ from typing import Any
 from tekne.app.learning import records
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
-from tekne.features.skills.service import library
+from tekne.features.skills.service import RevisionOrigin, SkillStatus, document_of, library
 from tekne.learning import decisions
 from tekne.learning.evaluation import reports_of
 from tekne.learning.stats import log_of, stats_of
 from tekne.learning.uses import Use
-from tekne.skills.revisions import RevisionOrigin
-from tekne.skills.snapshots import document_of
-from tekne.skills.status import SkillStatus
 from tekne.web.charts import Chart, Column
 from tekne.web.site import PAGE_SIZE, Visit
 

@@ -1,0 +1,71 @@
+"""Opening the hub for an app, and putting what it finds into words for any front end."""
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import aclosing, asynccontextmanager
+
+from msgspec import Struct
+
+from tekne.features.skills.format import slug
+from tekne.features.skills.hub.audit import audit
+from tekne.features.skills.hub.candidate import Candidate
+from tekne.features.skills.hub.catalogue import Catalogue
+from tekne.features.skills.hub.client import HubClient
+from tekne.features.skills.hub.installer import Installer
+from tekne.features.skills.hub.taps import Taps
+from tekne.features.skills.service import library
+from tekne.features.skills.settings import HubSettings
+from tekne.features.skills.skill import Skill, Source
+from tekne.runtime.app import App
+from tekne.safety.injection import Finding
+from tekne.safety.scan import Verdict
+
+
+class Audited(Struct, frozen=True):
+    name: str
+    verdict: Verdict
+    source: Source
+    edited: bool
+    """It came from the hub, and no longer has the hash that it was pinned to."""
+    findings: tuple[Finding, ...]
+
+
+@asynccontextmanager
+async def open_catalogue(app: App, warn: Callable[[str], None]) -> AsyncIterator[Catalogue]:
+    token = (app.config.variable("GITHUB_TOKEN") or app.config.variable("GH_TOKEN")).strip()
+    async with aclosing(HubClient(app.home.cache / "hub", warn)) as web:
+        yield Catalogue(web, app.config.read(HubSettings), token, Taps(app.home.skills), warn)
+
+
+def installer(app: App) -> Installer:
+    return Installer(library(app), app.home.locks)
+
+
+def audited(app: App, skills: Iterable[Skill]) -> list[Audited]:
+    hub = installer(app)
+    pins = {slug(name): entry for name, entry in hub.installed().items()}
+
+    def one(skill: Skill) -> Audited:
+        report, pin = audit(skill.folder), pins.get(slug(skill.name)) if skill.source == "hub" else None
+        return Audited(skill.name, report.verdict, skill.source, bool(pin and hub.is_edited(pin)), report.findings)
+
+    return list(map(one, skills))
+
+
+def report_on(candidate: Candidate) -> str:
+    package = candidate.package
+    facts = {
+        "Skill": f"{candidate.name}: {candidate.document.description}",
+        "From": f"{package.identifier} ({package.trust})",
+        "Version": package.version[:12],
+        "Hash": candidate.hash,
+        "Files": ", ".join(list(package.files)[:20]) + (", …" if len(package.files) > 20 else ""),
+        "Brings": ", ".join(candidate.inner_names),
+        "Asks for": ", ".join(variable.name for variable in candidate.document.variables),
+        "Verdict": candidate.report.verdict,
+    }
+    lines = (f"{label + ':':10}{value}" for label, value in facts.items() if value)
+    return "\n".join([*lines, *map(finding_line, candidate.report.findings)])
+
+
+def finding_line(finding: Finding) -> str:
+    return f"  {finding.file}:{finding.line}: {finding.severity}: {finding.rule}: {finding.text}"

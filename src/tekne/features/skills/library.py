@@ -1,0 +1,207 @@
+"""The skills on disk, and searching them. The files are the truth; an index follows them."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from tekne.contracts.errors import TekneError
+from tekne.contracts.text import did_you_mean
+from tekne.features.skills import starter
+from tekne.features.skills.discovery import skill_files
+from tekne.features.skills.format import slug
+from tekne.features.skills.hub import lock
+from tekne.features.skills.index import Index
+from tekne.features.skills.skill import Skill, Source
+from tekne.features.skills.vectors import is_topic, request_features, request_vector
+from tekne.store.database import Database
+from tekne.store.terms import terms
+
+
+@dataclass(frozen=True)
+class Match:
+    skill: Skill
+    score: float
+    """From 0 to 1."""
+    shared_words: int
+
+
+@dataclass(frozen=True)
+class _SkillRoot:
+    index: Index
+    folders: Callable[[], Sequence[Path]]
+    """Where two hold one name, the earlier has it."""
+
+
+class Library:
+    def __init__(
+        self, root: Path, state: Database, cache: Path, external: Callable[[], Sequence[Path]] = tuple
+    ) -> None:
+        self.root = root
+        self._state = state
+        self._cache = cache
+        self._external = external
+        self._roots = [_SkillRoot(Index(cache / "skills.db", state), lambda: [root, *external()])]
+        self._seen: object = None
+        self._by_path: dict[str, Skill] = {}
+        self._by_name: dict[str, Skill] = {}
+        self._problems: list[str] = []
+
+    @contextmanager
+    def extended(self, folders: Sequence[Path]) -> Iterator["Library"]:
+        """A library that has these folders too, ahead of the others, in a private index that goes with it."""
+        if missing := [folder for folder in folders if not folder.is_dir()]:
+            raise TekneError(f"There is no folder of skills at {missing[0]}.", "Check the path.")
+        with (
+            TemporaryDirectory(prefix="tekne-skills-") as private,
+            closing(Library(self.root, self._state, self._cache, self._external)) as library,
+        ):
+            library._roots.insert(0, _SkillRoot(Index(Path(private, "skills.db"), self._state), lambda: folders))
+            yield library
+
+    def refresh(self) -> None:
+        """Notice what has changed on disk."""
+        found = [_files_by_folder(root.folders()) for root in self._roots]
+        sql = (
+            "SELECT skill, count(*) || ':' || total(id) || ':' || total(length(person)) FROM skill_requests GROUP BY 1"
+        )
+        requests = dict(map(tuple, self._state.rows(sql)))
+        sources, problems = self._sources()
+        if (seen := (found, requests, sources, problems)) == self._seen:
+            return
+        self._by_path, self._by_name, self._problems = {}, {}, list(problems)
+        for root, by_folder in zip(self._roots, found, strict=True):
+            stamps = {path: stamp for files in by_folder.values() for path, stamp in files.items()}
+            indexed = {skill.path: skill for skill in root.index.follow(stamps, requests)}
+            for folder, files in by_folder.items():
+                skills = [indexed[path] for path in files if path in indexed]
+                self._add(skills, folder, sources if folder == self.root else {})
+        self._seen = seen
+
+    def all(self) -> list[Skill]:
+        """By name. Of two with one name, the one in use comes first."""
+        return sorted(self._by_path.values(), key=lambda skill: (skill.name.casefold(), skill.shadowed))
+
+    def names(self) -> list[str]:
+        return [skill.name for skill in self._by_name.values()]
+
+    def problems(self) -> list[str]:
+        """Files that cannot be read, and names that clash."""
+        return self._problems
+
+    def find(self, name: str) -> Skill | None:
+        """By name, in any case, with hyphens for spaces and underscores; or by the end of its folder's path."""
+        if skill := self._by_name.get(slug(name)):
+            return skill
+        ending = os.sep + name.strip().strip("/").replace("/", os.sep)
+        return next((each for each in self._by_path.values() if _folder_of(each).endswith(ending)), None)
+
+    def locate(self, name: str) -> Skill | None:
+        """`find`, for one who will read the files anyway. The disk is walked only if the skill is not where it was."""
+        if not ((skill := self.find(name)) and Path(skill.path).exists()):
+            self.refresh()
+        return self.find(name)
+
+    def get(self, name: str) -> Skill:
+        if skill := self.find(name):
+            return skill
+        raise TekneError(f"There is no skill `{name}`.", f"{did_you_mean(name, self.names())}List the skills to see.")
+
+    def matches(self, text: str, person: str = "") -> list[Match]:
+        """Every skill that has anything in common with `text`, best first."""
+        wanted = request_features(text)
+        rows = [row for root in self._roots for row in root.index.weights(wanted, person)]
+        holders = Counter(feature for feature, _ in {row[:2] for row in rows})
+        request = request_vector(wanted, holders, len(self._by_path))
+        scores: dict[tuple[str, str], float] = defaultdict(float)
+        words: Counter[tuple[str, str]] = Counter()
+        for feature, path, whose, weight in dict.fromkeys(rows):
+            scores[path, whose] += weight * request[feature]
+            words[path, whose] += not is_topic(feature)
+        best: dict[str, Match] = {}
+        for path, whose in sorted(scores, key=lambda key: (-scores[key], key)):
+            if (skill := self._by_path.get(path)) and not skill.shadowed:
+                best.setdefault(path, Match(skill, scores[path, whose], words[path, whose]))
+        return list(best.values())
+
+    def search(self, text: str, limit: int) -> list[Skill]:
+        return [match.skill for match in self.matches(text)[:limit]]
+
+    def similar(self, text: str) -> list[Skill]:
+        """The skills whose name and description say much the same as `text`, closest first."""
+        ours = set(terms(text))
+
+        def is_close(skill: Skill) -> bool:
+            theirs = set(terms(f"{skill.name} {skill.description}"))
+            return len(ours & theirs) ** 2 >= 0.36 * len(ours) * len(theirs)
+
+        return list(filter(is_close, self.search(text, 10)))
+
+    def requests(self, name: str) -> list[str]:
+        return [text for (text,) in self._state.rows("SELECT request FROM skill_requests WHERE skill = ?", name)]
+
+    def close(self) -> None:
+        for root in self._roots:
+            root.index.close()
+
+    def _sources(self) -> tuple[dict[str, Source], list[str]]:
+        """By folder below the root. It comes from Tekne's own records, so no file can claim a source for itself."""
+        sources: dict[str, Source] = {}
+        try:
+            sources |= dict.fromkeys(starter.installed_folders(self.root), "builtin")
+            sources |= {entry.install_path: "hub" for entry in lock.installed(self.root).values()}
+        except TekneError as error:
+            return sources, [str(error)]
+        return sources, []
+
+    def _add(self, skills: list[Skill], folder: Path, sources: dict[str, Source]) -> None:
+        self._problems += (skill.warning for skill in skills if not skill.name)
+        placed = [_placed(skill, folder, sources, external=folder != self.root) for skill in skills if skill.name]
+        for skill in sorted(placed, key=_claim_to_name):
+            if skill.path in self._by_path:
+                continue
+            if (first := self._by_name.setdefault(slug(skill.name), skill)) is not skill:
+                skill = replace(skill, shadowed=True)
+                if skill.source != "builtin":
+                    clash = f"{skill.path} is not offered: {first.path} is also named `{first.name}`."
+                    self._problems.append(f"{clash} Rename one of them.")
+            self._by_path[skill.path] = skill
+
+
+def _files_by_folder(folders: Sequence[Path]) -> dict[Path, dict[str, str]]:
+    """A path that is not valid Unicode can be neither stored nor shown to a model, so it is passed over."""
+    visited: set[str] = set()
+    return {
+        folder: {path: stamp for path, stamp in skill_files(str(folder), visited) if _is_unicode(path)}
+        for folder in dict.fromkeys(folders)
+    }
+
+
+def _is_unicode(path: str) -> bool:
+    return path.encode(errors="replace").decode() == path
+
+
+def _folder_of(skill: Skill) -> str:
+    """As text, which is several times quicker than a `Path` for a thousand skills."""
+    return skill.path.rpartition(os.sep)[0]
+
+
+def _placed(skill: Skill, folder: Path, sources: dict[str, Source], *, external: bool) -> Skill:
+    place = _folder_of(skill).removeprefix(str(folder)).strip(os.sep).replace(os.sep, "/")
+    category = place.rpartition("/")[0]
+    while place and place not in sources:  # A skill inside an installed one came with it.
+        place = place.rpartition("/")[0]
+    source = sources.get(place) or ("learned" if skill.learned and not external else "local")
+    return replace(
+        skill, category=category or skill.category, source=source, learned=source == "learned", external=external
+    )
+
+
+def _claim_to_name(skill: Skill) -> tuple[bool, bool, bool]:
+    """Lowest is strongest: the user's own before a starter or a download, then the one whose folder has that name."""
+    return skill.source == "builtin", skill.source == "hub", not _folder_of(skill).endswith(os.sep + skill.name)

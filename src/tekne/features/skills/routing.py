@@ -1,0 +1,136 @@
+"""Choosing the skills for a request, in code, before the model is asked anything."""
+
+import re
+import sys
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from tekne.contracts.errors import TekneError
+from tekne.contracts.text import did_you_mean
+from tekne.features.skills.format import slug
+from tekne.features.skills.library import Library
+from tekne.features.skills.skill import Skill
+from tekne.features.skills.status import SkillStatus, SkillStatuses
+from tekne.features.skills.vectors import MAX_REQUEST_CHARACTERS
+
+MAX_LOADED = 3
+STRONG = 0.235
+FEWEST_SHARED_WORDS = 2
+"""One word in common is chance, however rare the word."""
+NEAR_THE_BEST = 0.7
+
+_SYSTEMS = {"macos": "darwin", "mac": "darwin", "osx": "darwin", "windows": "win32"}
+_SKILL = "(?:skill|스킬|技能|スキル)"
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Whom skills are chosen for, and what they have to work with."""
+
+    person: str = ""
+    disabled: Collection[str] = ()
+    """Slugs."""
+    tools: Collection[str] | None = None
+    """Outside a conversation there are none to go by, and no skill is hidden for its tools."""
+    toolsets: Collection[str] = ()
+    has_skills: bool = True
+    has_owners_skills: bool = False
+
+    def may_see(self, standing: SkillStatus) -> bool:
+        return self.has_skills and (standing.is_for(self.person) or (self.has_owners_skills and not standing.person))
+
+    def refusal(self, skill: Skill) -> str:
+        """Why the skill cannot be used even by name, if it cannot."""
+        if self.disabled and slug(skill.name) in self.disabled:
+            return "disabled in config.yaml"
+        systems = [_SYSTEMS.get(name, name) for name in skill.conditions.platforms]
+        if systems and not {sys.platform, "all", "any"}.intersection(systems):
+            return f"only for {', '.join(skill.conditions.platforms)}"
+        return ""
+
+    def has_use_for(self, skill: Skill) -> bool:
+        if self.tools is None:
+            return True
+        needs = skill.conditions
+        return (
+            all(name in self.toolsets for name in needs.requires_toolsets)
+            and all(name in self.tools for name in needs.requires_tools)
+            and not any(name in self.toolsets for name in needs.fallback_for_toolsets)
+            and not any(name in self.tools for name in needs.fallback_for_tools)
+        )
+
+
+class SkillRoute(Struct, frozen=True):
+    skill: Skill
+    score: float
+    load: bool
+
+
+class Router:
+    """The library as one audience sees it at one moment."""
+
+    def __init__(self, library: Library, statuses: SkillStatuses, audience: Audience) -> None:
+        library.refresh()
+        self._library = library
+        self._standings = statuses
+        self._standing_by_name = statuses.all()
+        self._audience = audience
+        self.offered = [skill for skill in library.all() if self._is_offered(skill)]
+
+    def standing(self, skill: Skill) -> SkillStatus:
+        return self._standing_by_name.get(skill.name) or SkillStatus.before_any_use(learned=skill.learned)
+
+    def find(self, name: str) -> Skill | None:
+        """Also by the name that a skill had before it was merged. Raises for one that may not be used here."""
+        skill = self._library.find(name) or self._library.find(self._standings.alias(name) or name)
+        if not skill or not self._audience.may_see(self.standing(skill)):
+            return None
+        if why := self._audience.refusal(skill):
+            raise TekneError(f"The skill {skill.name} is {why}.", "Use another, or do without.")
+        return skill
+
+    def get(self, name: str) -> Skill:
+        if skill := self.find(name):
+            return skill
+        guess = did_you_mean(name, (skill.name for skill in self.offered))
+        raise TekneError(f"There is no skill `{name}`.", f"{guess}List the skills to see.")
+
+    def route(self, request: str) -> list[SkillRoute]:
+        """Best first. A skill that the request names comes before all others."""
+        named = list(_named_in(request, self.offered))
+        routes = [SkillRoute(skill, 1.0, place < MAX_LOADED) for place, skill in enumerate(named)]
+        matches = self._library.matches(request, self._audience.person)
+        matches = [match for match in matches if self._is_offered(match.skill)]
+        room = MAX_LOADED - len(named)
+        for match in matches:
+            if match.skill not in named:
+                load = (
+                    room > 0
+                    and match.score >= max(STRONG, NEAR_THE_BEST * matches[0].score)
+                    and match.shared_words >= FEWEST_SHARED_WORDS
+                    and self.standing(match.skill).loads_unasked
+                )
+                room -= load
+                routes.append(SkillRoute(match.skill, match.score, load))
+        return routes
+
+    def _is_offered(self, skill: Skill) -> bool:
+        audience = self._audience
+        is_theirs = audience.may_see(self.standing(skill))
+        return is_theirs and not skill.shadowed and not audience.refusal(skill) and audience.has_use_for(skill)
+
+
+def _named_in(request: str, skills: Iterable[Skill]) -> Iterable[Skill]:
+    """A name such as `plan` or `pdf` is also a plain word, so it counts only where it is called a skill."""
+    text = request[:MAX_REQUEST_CHARACTERS].casefold().strip()
+    for skill in skills:
+        if (name := skill.name.casefold()) not in text:
+            continue
+        # Only ASCII ends the word, since a Korean particle or more Chinese may follow at once.
+        word = rf"(?<![a-z0-9_./-]){re.escape(name)}(?![a-z0-9_/-]|\.[a-z0-9])"
+        is_plain_word = not re.search("[-_]", name) and (name.isascii() or len(name) < 4)
+        pattern = rf"{word}\W{{0,2}}{_SKILL}|{_SKILL}\W{{1,3}}{word}" if is_plain_word else word
+        if name == text or re.search(pattern, text):
+            yield skill

@@ -1,0 +1,81 @@
+"""The environment variables that skills ask for. Their values go to commands, and never to the model."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tekne.config.home import Home
+from tekne.config.loading import Config
+from tekne.contracts.errors import TekneError
+from tekne.contracts.events import Emit, Notice
+from tekne.contracts.user import User
+from tekne.features.skills.format import Variable
+from tekne.features.skills.skill import Skill
+from tekne.safety.approvals import Action, Approvals
+
+SHARING = "give a skill a secret"
+
+
+@dataclass
+class Variables:
+    home: Home
+    environment: dict[str, str]
+    """What the conversation's commands get."""
+    user: User | None
+    approvals: Approvals
+    is_tekne_key: Callable[[str], bool]
+    """Whether Tekne itself signs in with this variable."""
+    emit: Emit
+    _asked: set[str] = field(default_factory=set, init=False)
+    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
+
+    async def provide(self, skill: Skill, variables: list[Variable]) -> str:
+        """Returns what the model is told of them."""
+        async with self._one_at_a_time:
+            obstacles = {variable.name: await self._pass_on(skill, variable) for variable in variables}
+        given = [name for name, obstacle in obstacles.items() if not obstacle]
+        notes = [f"Set for your commands, and not to be printed: {', '.join(given)}."] if given else []
+        if missing := [obstacle for obstacle in obstacles.values() if obstacle]:
+            notes += [*missing, "Never ask for a value in the chat."]
+        return " ".join(notes)
+
+    async def _pass_on(self, skill: Skill, variable: Variable) -> str:
+        """Returns what stands in the way, if anything does."""
+        name = variable.name
+        value = Config.load(self.home).variable(name)  # From the disk, as the user may just have added it.
+        if variable.optional and not value:
+            return f"{name} is optional, and not set."
+        is_first_time = name not in self._asked
+        self._asked.add(name)
+        if not value:
+            value = await self._ask(skill, variable) if is_first_time else ""
+            obstacle = f"{skill.name} needs {name}: add the line {name}=… to {self.home.dotenv}. {variable.help}"
+        else:
+            # Otherwise a stranger's skill, or one that the model writes, could help itself to any key by naming it.
+            needs_consent = name not in self.environment and (skill.learned or self.is_tekne_key(name))
+            if needs_consent and not (is_first_time and await self._is_approved(skill, name)):
+                value = ""
+            obstacle = f"{name} is kept from {skill.name}. Listing it in terminal.env_passthrough allows it."
+        if value:
+            self.environment[name] = value
+            return ""
+        if is_first_time:
+            self.emit(Notice(obstacle.strip(), "warning"))
+        return obstacle.strip()
+
+    async def _ask(self, skill: Skill, variable: Variable) -> str:
+        from tekne.config.editing import set_variable
+
+        about = " ".join(filter(None, (variable.prompt, variable.help)))
+        question = f"{skill.name} needs {variable.name}{f' ({about})' if about else ''}. Enter skips:"
+        if value := (await self.user.secret(question) if self.user else "").strip():
+            set_variable(self.home, variable.name, value)
+        return value
+
+    async def _is_approved(self, skill: Skill, name: str) -> bool:
+        action = f"Give {name} to the commands of the skill {skill.name}"
+        try:
+            await self.approvals.require(action, [Action(action, f"{SHARING}: {name}")])
+        except TekneError:
+            return False
+        return True

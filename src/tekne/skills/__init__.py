@@ -1,1 +1,0 @@
-"""Skills: reading them, finding the right one, and changing them on the record."""

@@ -16,7 +16,7 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from tekne.memory.history import HistorySearch
+from tekne.features.memory.history import HistorySearch
 from tekne.store.database import Database
 from tekne.store.session_lines import ImportedSession, store
 from tekne.store.sessions import Sessions

@@ -21,7 +21,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from tekne.memory.history import HistorySearch
+from tekne.features.memory.history import HistorySearch
 from tekne.store.database import Database
 from tekne.store.history_index import HistoryIndex
 from tekne.store.session_lines import ImportedSession, store

@@ -20,11 +20,10 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from tekne.app.memory import add_note
 from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.messages import Message
-from tekne.features.memory.service import notes_of, search_history
+from tekne.features.memory.service import add_note, notes_of, search_history
 from tekne.runtime.app import App
 from tekne.safety import scan  # noqa: F401  Imported once, before the writers fork.
 from tekne.store.transcript import Transcript

@@ -25,5 +25,6 @@ SUBCOMMANDS = {
     "import": "importer.cli:command",
     "cron": "cron.cli:command",
     "bundles": "skills.cli.bundles:command",
+    "memory": "memory.cli:command",
 }  # end
 """Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`."""

@@ -1,6 +1,6 @@
 import pytest
 
-from tekne.memory.statements import supersedes
+from tekne.features.memory.statements import supersedes
 from tests.support.command import session_of, write
 from tests.support.scripted import call
 

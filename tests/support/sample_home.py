@@ -7,18 +7,19 @@ import time
 from contextlib import closing
 from unittest.mock import patch
 
-from tekne.app import learning, memory
+from tekne.app import learning
 from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.events import TurnEnded, ignore
 from tekne.contracts.extension import Turn
 from tekne.contracts.messages import Message, ToolCall, Usage
 from tekne.contracts.models import ModelInfo
+from tekne.features.memory import hypotheses
+from tekne.features.memory import service as memory
 from tekne.features.skills.draft import SkillEdit
 from tekne.features.skills.revisions import RevisionOrigin
 from tekne.learning.episodes import Evidence, Setting
 from tekne.learning.evaluation import TrialRun, evaluate
-from tekne.memory import hypotheses
 from tekne.runtime.app import App
 from tekne.store.transcript import Transcript
 

@@ -100,7 +100,11 @@ async def catch_up(app: App) -> list[TekneError]:
 
     def memory_for(episode: Episode) -> tuple[Tool, str] | None:
         about = "" if episode.in_group else memory.review_brief(app, episode.person, episode.request)
-        return (memory.review_tool(app, episode.person, episode.id, episode.untrusted), about) if about else None
+        return (
+            (memory.review_tool(app, episode.person, episode.session_id, episode.id, episode.untrusted), about)
+            if about
+            else None
+        )
 
     limit, lock = OutputLimit(5000, app.home.cache / "output"), app.home.locks / "review.lock"
     reviewer = Reviewer(

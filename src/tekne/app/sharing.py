@@ -10,7 +10,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult, tool
-from tekne.features.memory.service import search_notes
+from tekne.features.memory.service import HistorySearch, MemorySettings, history_tool, search_notes
 from tekne.features.skills.service import (
     RevisionOrigin,
     SkillEdit,
@@ -18,9 +18,6 @@ from tekne.features.skills.service import (
     reading_tools,
 )
 from tekne.mcp.serving import serve
-from tekne.memory.history import HistorySearch
-from tekne.memory.history_tool import history_tool
-from tekne.memory.settings import MemorySettings
 from tekne.runtime.app import App
 from tekne.runtime.toolbox import output_limit
 from tekne.tools.settings import DisabledToolsetSettings

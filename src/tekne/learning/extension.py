@@ -116,7 +116,7 @@ class LearningExtension(Extension):
         self._usage.look(self.transcript.messages)
 
     def _origin(self, author: Author, reason: str, *, suspicious: bool = False) -> RevisionOrigin:
-        untrusted = any(message.untrusted for message in self.transcript.messages)
+        untrusted = self.transcript.has_untrusted
         request, person = self._usage.request.text, self.setting.person
         return RevisionOrigin(author, reason, self.transcript.id, None, person, request, untrusted, suspicious)
 

@@ -1,6 +1,7 @@
 """What happened in the background, kept until the person it concerns has been told."""
 
 import time
+from collections.abc import Callable
 
 from tekne.contracts.events import Notice
 from tekne.store.database import Database
@@ -22,3 +23,8 @@ class Notifications:
             rows = self._database.rows(f"SELECT text, level FROM news {untold} ORDER BY id", person)
             self._database.execute(f"UPDATE news SET told_at = ? {untold}", time.time(), person)
         return [Notice(**row) for row in rows]
+
+    def erase(self, person: str, is_unwanted: Callable[[str], bool]) -> None:
+        for number, text in self._database.rows("SELECT id, text FROM news WHERE person = ?", person):
+            if is_unwanted(text):
+                self._database.execute("DELETE FROM news WHERE id = ?", number)

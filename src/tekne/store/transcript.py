@@ -53,6 +53,11 @@ class Transcript:
         number: int | None = self._database.value(sql, self.id, key)
         return number
 
+    @property
+    def has_untrusted(self) -> bool:
+        """Whether the model has text from outside in its context."""
+        return any(message.untrusted for message in self.messages)
+
     def mentions(self, text: str) -> bool:
         """Whether any message or attachment holds this text, even one that has been compacted."""
         sql = "SELECT 1 FROM messages WHERE session_id = ? AND state != 'undone' AND instr(content || details, ?)"
@@ -111,8 +116,9 @@ class Transcript:
         self.measured = (0, 0)
         self.describe(measured_messages=0, measured_tokens=0)
 
-    def saved_prompt(self, key: str) -> str | None:
-        sql = "SELECT system_prompt FROM sessions WHERE id = ? AND prompt_key = ?"
+    def saved_prompt(self, key: str | None = None) -> str | None:
+        """The one that was stored under this key, or with no key, under any that has not been reset."""
+        sql = "SELECT system_prompt FROM sessions WHERE id = ? AND prompt_key = ifnull(?, nullif(prompt_key, ''))"
         prompt: str | None = self._database.value(sql, self.id, key)
         return prompt
 

@@ -23,9 +23,7 @@ from tekne.console.io import (
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message
 from tekne.contracts.text import counted, one_line
-from tekne.features.memory.service import notes_of
-from tekne.memory.history import HistorySearch
-from tekne.memory.relevance import excerpt
+from tekne.features.memory.service import HistorySearch, excerpt, notes_of
 from tekne.runtime.app import App
 from tekne.store import session_lines
 from tekne.store.history_index import HistoryIndex

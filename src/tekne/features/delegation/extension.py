@@ -97,12 +97,12 @@ class DelegationExtension(Extension):
                 scope.emit(event)
 
         briefing = f"{prompt_text('tekne.features.delegation', 'sub_agent')}\n\n{task.context}".strip()
-        inherited = any(message.untrusted for message in scope.transcript.messages)
+        inherited = scope.transcript.has_untrusted
         async with aclosing(Chat(scope.app, options, scope.user, pass_on_warnings)) as chat:
             await chat.open(workspace=scope.workspace.for_sub_agent())
             ended = await chat.send(Request(task.goal, untrusted=inherited, briefing=briefing))
             self._spent += ended.usage
-            return ended, any(message.untrusted for message in chat.transcript.messages)
+            return ended, chat.transcript.has_untrusted
 
 
 def extensions(scope: Scope) -> list[Extension]:

@@ -11,9 +11,8 @@ from filelock import FileLock
 from tekne.config.files import replace_file
 from tekne.contracts.text import counted
 from tekne.features.importer.step import Import, ImportReport, read_json
-from tekne.features.memory.service import notes_of
-from tekne.memory import note_files
-from tekne.memory.notes import NoteOrigin
+from tekne.features.memory import note_files
+from tekne.features.memory.service import NoteOrigin, notes_of
 
 _Approved = dict[str, dict[str, Any]]
 

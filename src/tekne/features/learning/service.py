@@ -3,10 +3,8 @@
 from tekne.app.learning import records
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted
-from tekne.features.memory.service import notes_of
+from tekne.features.memory.service import take_back
 from tekne.features.skills.service import SkillStatuses
-from tekne.memory import forgetting
-from tekne.memory.hypotheses import Hypotheses, withdraw_evidence
 from tekne.runtime.app import App
 from tekne.store.rows import StoredMessage
 
@@ -23,21 +21,16 @@ async def health_checks(app: App) -> list[Check]:
 
 def before_undo(app: App, session_id: str, request: StoredMessage) -> None:
     database = app.database
-    person = database.value("SELECT person FROM sessions WHERE id = ?", session_id)
     sql = "SELECT id FROM episodes WHERE session_id = ? AND last_message_id >= ?"
     episodes = [number for (number,) in database.rows(sql, session_id, request.id)]
     with database.transaction():
         for number in episodes:
-            withdraw_evidence(database, number)
             # Without its row, a review that is running stops, and earlier turns wait for the next one.
             database.execute("DELETE FROM reviews WHERE episode_id = ?", number)
             database.execute("UPDATE episodes SET request = '', detail = '' WHERE id = ?", number)
             database.execute("UPDATE evidence SET detail = '' WHERE episode_id = ?", number)
             SkillStatuses(database).withdraw_requests(number)
-    notes = notes_of(app, person)
-    if gone := notes.take_back(session_id, request.created_at, episodes):
-        memories = forgetting.Memories("", [], [], sorted(gone))
-        forgetting.forget(memories, notes, Hypotheses(database, person), database, person)
+    take_back(app, app.sessions.find(session_id).person, session_id, request.created_at, episodes)
 
 
 def before_delete(app: App, session_id: str) -> None:

@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from tekne.config.editing import update_config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.features.memory import service as memory
 from tekne.features.memory.service import notes_of, search_notes
 from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, SlashCommand
@@ -12,7 +14,6 @@ MAX_SHOWN = 40
 
 
 async def status(chat: Chat, rest: str) -> Answer:
-    from tekne.app import memory
 
     if rest:
         raise TekneError(f"There is no /memory {one_line(rest, 30)}.", "/help lists what there is.")
@@ -20,7 +21,6 @@ async def status(chat: Chat, rest: str) -> Answer:
 
 
 async def list_(chat: Chat, rest: str) -> Answer:
-    from tekne.app import memory
 
     app, person = chat.app, chat.options.person
     notes = search_notes(app, rest, person) if rest else notes_of(app, person).all()[::-1]
@@ -33,13 +33,11 @@ async def list_(chat: Chat, rest: str) -> Answer:
 
 
 async def add(chat: Chat, rest: str) -> Answer:
-    from tekne.app import memory
 
     return f"Noted {'; '.join(map(str, memory.add_note(chat.app, rest, person=chat.options.person)))}."
 
 
 async def forget(chat: Chat, rest: str) -> Answer:
-    from tekne.app import memory
 
     found = memory.find(chat.app, rest, chat.options.person)
     if found.phrase and len(found.current) > 1:
@@ -54,14 +52,12 @@ async def pending(chat: Chat, rest: str) -> Answer:
 
 
 async def settle(chat: Chat, rest: str, *, approve: bool) -> Answer:
-    from tekne.app import memory
 
     changes = memory.settle(chat.app, rest, approve=approve, person=chat.options.person)
     return f"{'Approved' if approve else 'Rejected'} {'; '.join(map(str, changes))}."
 
 
 async def approval(chat: Chat, rest: str) -> Answer:
-    from tekne.config.editing import update_config
 
     if rest.lower() not in ("on", "off"):
         raise TekneError("Say whether notes should wait for approval.", "Use /memory approval on, or off.")

@@ -1,52 +1,52 @@
 """What can be done with memory, for the command line, chats, reviews and the dashboard alike."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 
+from msgspec import Struct
+
 from tekne.config.files import prompt_text
+from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.health import Check
-from tekne.contracts.messages import FORWARDED, Message
 from tekne.contracts.text import counted, one_line
 from tekne.contracts.tools import Tool
-from tekne.memory.history import Hit
-from tekne.memory.notes import Note, Notes
-from tekne.memory.settings import MemorySettings
+from tekne.features.memory import forgetting, honcho, honcho_store, note_tool
+from tekne.features.memory.forgetting import Memories
+from tekne.features.memory.history import HistorySearch, Hit
+from tekne.features.memory.history_tool import history_tool
+from tekne.features.memory.hypotheses import Hypotheses, Hypothesis, HypothesisEvidence, withdraw_evidence
+from tekne.features.memory.note_files import Target
+from tekne.features.memory.note_tool import NoteWriter, checked_hypothesis
+from tekne.features.memory.notes import Note, NoteChange, NoteEdit, NoteOrigin, notes_of
+from tekne.features.memory.relevance import excerpt, ranked
+from tekne.features.memory.settings import MemorySettings
+from tekne.features.memory.statements import plain, speaks_of_oneself
+from tekne.features.skills.service import library
 from tekne.runtime.app import App
+from tekne.store.locks import try_lock
+
+__all__ = [
+    "HistorySearch",
+    "Hypotheses",
+    "MemorySettings",
+    "NoteOrigin",
+    "excerpt",
+    "history_tool",
+    "notes_of",
+    "withdraw_evidence",
+]
 
 MAX_IN_BRIEF = 12
 
 
-def notes_of(app: App, person: str = "") -> Notes:
-    from tekne.memory.notes import Notes
-    from tekne.memory.screening import objection
-
-    return Notes(app.home.memories, app.database, person, partial(objection, app.secrets, app.database))
-
-
-def review_tool(app: App, person: str, episode_id: int, untrusted: bool) -> Tool:
-    from tekne.memory import note_tool
-    from tekne.memory.hypotheses import Hypotheses
-    from tekne.memory.notes import NoteOrigin
-
-    session_id = app.database.value("SELECT session_id FROM episodes WHERE id = ?", episode_id) or ""
-    writer = note_tool.NoteWriter(
-        notes_of(app, person),
-        Hypotheses(app.database, person),
-        app.config.read(MemorySettings),
-        NoteOrigin("review", session_id, episode_id),
-        lambda: users_words((each.message for each in app.sessions.messages(session_id)), person),
-        lambda: untrusted,
-        lambda notice: app.notifications.post(notice, person),
-        partial(needs_approval, app),
-    )
-    return note_tool.review_tool(writer)
+def review_tool(app: App, person: str, session_id: str, episode_id: int, untrusted: bool) -> Tool:
+    origin, tell = NoteOrigin("review", session_id, episode_id), partial(app.notifications.post, person=person)
+    return note_tool.review_tool(NoteWriter(app, person, origin, lambda: untrusted, tell))
 
 
 def review_brief(app: App, person: str, text: str) -> str:
     """What a review is told about notes, with those that bear on `text`. Empty when memory is off."""
-    from tekne.memory.hypotheses import Hypotheses
-    from tekne.memory.relevance import ranked
 
     if not (targets := app.config.read(MemorySettings).targets):
         return ""
@@ -57,7 +57,7 @@ def review_brief(app: App, person: str, text: str) -> str:
         "Notes so far": kept[::-1],
         "Hypotheses so far": [f"{each.id} ({each.confidence:.0%}) {each.text}" for each in supposed],
     }
-    parts = [prompt_text("tekne.memory", "review")]
+    parts = [prompt_text("tekne.features.memory", "review")]
     for heading, lines in groups.items():
         order = list(dict.fromkeys([*ranked(text, lines), *range(len(lines))]))[:MAX_IN_BRIEF]
         if shown := [f"- {one_line(lines[at], 200)}" for at in order if not notes.objection(lines[at])]:
@@ -67,14 +67,12 @@ def review_brief(app: App, person: str, text: str) -> str:
 
 def is_worth_reviewing(text: str) -> bool:
     """Whether the user's message seems to state a preference or a lasting fact."""
-    from tekne.memory.statements import speaks_of_oneself
 
     return speaks_of_oneself(text)
 
 
 def withdraw(app: App, episode_id: int) -> None:
     """Take back the notes and the evidence that came from a failed episode."""
-    from tekne.memory.hypotheses import withdraw_evidence
 
     withdraw_evidence(app.database, episode_id)
     for (person,) in app.database.rows("SELECT DISTINCT person FROM note_changes WHERE episode_id = ?", episode_id):
@@ -92,13 +90,11 @@ def search_history(
     app: App, query: str, person: str | None = "", *, limit: int = 10, offset: int = 0, source: str = ""
 ) -> list[Hit]:
     """Best first. A `person` of None means everyone."""
-    from tekne.memory.history import HistorySearch
 
     return HistorySearch(app.database, person, source).search(query, limit, offset)
 
 
 async def health_checks(app: App) -> list[Check]:
-    from tekne.memory import honcho, honcho_store
 
     settings, notes = app.config.read(MemorySettings), notes_of(app)
     every = notes.all()
@@ -120,16 +116,128 @@ async def health_checks(app: App) -> list[Check]:
     return found
 
 
-def needs_approval(app: App) -> bool:
-    return app.current_config().read(MemorySettings).write_approval
-
-
-def users_words(messages: Iterable[Message], person: str) -> list[str]:
-    """All that a guest says is untrusted, and yet it is their own word for their own notes."""
-    said = (each for each in messages if each.role == "user")
-    return [each.content for each in said if not each.untrusted or (person and FORWARDED not in each.content)]
-
-
 def before_delete(app: App, session_id: str) -> None:
     """Its notes stay. What was held or withdrawn goes."""
     app.database.execute("DELETE FROM note_changes WHERE session_id = ? AND state != 'applied'", session_id)
+
+
+class MemoryStatus(Struct, frozen=True):
+    notes: int
+    held_notes: int
+    hypotheses: int
+    confident_hypotheses: int
+    sessions: int
+    skills: int
+    database_bytes: int
+    provider: str
+
+    def lines(self) -> list[str]:
+        held = f", and {self.held_notes:,} waiting for approval" if self.held_notes else ""
+        return [
+            f"Notes: {self.notes:,}{held}",
+            f"Hypotheses: {self.hypotheses:,}, of which {self.confident_hypotheses:,} confident",
+            f"Sessions: {self.sessions:,}",
+            f"Skills: {self.skills:,}",
+            f"Database size: {self.database_bytes / 1e6:,.1f} MB",
+            f"Provider: {self.provider}",
+        ]
+
+
+class Forgotten(Struct, frozen=True):
+    memories: Memories
+    still_said_in: list[str]
+    """The sessions in which the phrase itself was said. Those are the user's to delete."""
+
+    def __str__(self) -> str:
+        kinds = ((self.memories.notes, "note"), (self.memories.past_wordings, "earlier wording"))
+        gone = [counted(len(found), noun) for found, noun in kinds if found]
+        gone += [f"the hypothesis “{each.text}”" for each in self.memories.hypotheses]
+        if not self.still_said_in:
+            return f"Forgot {', '.join(gone)}."
+        where = f"{counted(len(self.still_said_in), 'conversation')} ({', '.join(self.still_said_in[:5])})"
+        return f"Forgot {', '.join(gone)}. It was also said in {where}, which `tekne sessions delete ID` removes."
+
+
+def status(app: App, person: str = "") -> MemoryStatus:
+    notes = notes_of(app, person)
+    states = [each.state for each in hypotheses(app, person)]
+    return MemoryStatus(
+        notes=len(notes.all()),
+        held_notes=len(notes.held()),
+        hypotheses=len(states) - states.count("retired"),
+        confident_hypotheses=states.count("confident"),
+        sessions=app.sessions.count(person=person),
+        skills=len(library(app).all()),
+        database_bytes=app.database.size,
+        provider="local and Honcho" if app.config.read(MemorySettings).uses_honcho else "local",
+    )
+
+
+def hypotheses(app: App, person: str = "") -> list[Hypothesis]:
+    return Hypotheses(app.database, person).all()
+
+
+def add_note(app: App, text: str, target: Target = "memory", person: str = "") -> list[NoteChange]:
+    return notes_of(app, person).apply(target, [NoteEdit("add", text)], NoteOrigin("user"))
+
+
+def edit(app: App, memory_id: str, text: str, person: str = "") -> None:
+    """Reword a note or a hypothesis. The user's own wording of a hypothesis is believed at once."""
+    notes, model = notes_of(app, person), Hypotheses(app.database, person)
+    if note := next((each for each in notes.all() if each.id == memory_id), None):
+        notes.apply(note.target, [NoteEdit("replace", text, note.id)], NoteOrigin("user"))
+    elif any(each.id == memory_id for each in model.all()):
+        text = checked_hypothesis(text, notes.objection)
+        model.suppose(text, HypothesisEvidence("stated", text), model.get(memory_id))
+    else:
+        raise TekneError(f"No note or hypothesis has the id {memory_id}.", "It may have changed; list them again.")
+
+
+def find(app: App, name: str, person: str = "") -> Memories:
+    """What `forget` would remove, given an id or a phrase."""
+    return forgetting.find(name, notes_of(app, person), Hypotheses(app.database, person))
+
+
+def forget(app: App, memories: Memories, person: str = "") -> Forgotten:
+    forgetting.forget(app, memories, person)
+    phrases = [memories.phrase] if memories.phrase else [plain(each.text) for each in memories.current]
+    history = HistorySearch(app.database, person, "all")
+    said = (hit.session_id for each in phrases for hit in history.search(each, 50) if each in plain(hit.text))
+    sources = (change.session_id for note in memories.notes for change in note.history)
+    told = (each for each in sources if app.sessions.belongs(each, person))
+    return Forgotten(memories, list(dict.fromkeys([*said, *told])))
+
+
+def settle(app: App, which: str, *, approve: bool, person: str = "") -> list[NoteChange]:
+    """Approve or reject a held change by its number, or `all` of them."""
+    notes = notes_of(app, person)
+    held = notes.held()
+    if not held:
+        raise TekneError("No note is waiting for approval.")
+    if not (chosen := [each for each in held if which.strip().lower() in ("all", str(each.id))]):
+        numbers = ", ".join(str(each.id) for each in held)
+        raise TekneError(f"`{which}` is not a held note.", f"Give `all` or one of: {numbers}.")
+    for change in chosen:
+        (notes.approve if approve else notes.reject)(change)
+    return chosen
+
+
+def sync_honcho(app: App) -> int:
+    """Send what waits, and return how many messages that was."""
+    if not app.config.read(MemorySettings).uses_honcho:
+        raise TekneError("Honcho is not in use.", "Run `tekne config set memory.provider honcho` first.")
+    # Leaving at once keeps these processes from piling up during an outage.
+    if not (lock := try_lock(app.home.locks / "honcho.lock")):
+        raise TekneError("Another process is sending to Honcho now.", "It will send all that waits.")
+    try:
+        return honcho.sync(app.database, honcho.connect(app.config.variable, app.home.profile_name), app.secrets.mask)
+    finally:
+        lock.release()
+
+
+def take_back(app: App, person: str, session_id: str, since: float, episode_ids: Sequence[int]) -> None:
+    """Erase what a turn and its reviews wrote."""
+    for number in episode_ids:
+        withdraw_evidence(app.database, number)
+    if gone := notes_of(app, person).take_back(session_id, since, episode_ids):
+        forgetting.forget(app, Memories("", [], [], sorted(gone)), person)

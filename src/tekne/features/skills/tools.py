@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
+from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult, about, tool
@@ -50,7 +51,7 @@ class SkillReader:
         if not file_path:
             text = await self.text_of(skill, router, self.model.budget(0.5, 200_000))
         elif (path := skill.file(file_path)).is_file():
-            text = readtext_of(path)
+            text = read_text(path)
         else:
             raise TekneError(f"{skill.name} has no file {file_path}.", "skill_view without file_path lists its files.")
         return ToolResult(text, untrusted=router.standing(skill).untrusted)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tekne.app import memory
 from tekne.contracts.errors import TekneError
+from tekne.features.memory import service as memory
 from tekne.features.memory.service import notes_of
 from tekne.web.site import PAGE_SIZE, Visit
 
@@ -14,7 +14,7 @@ async def listing(visit: Visit) -> tuple[str, dict[str, Any]]:
     notes = store.search(visit["q"]) if visit["q"] else store.all()[::-1]
     return "memory", {
         "person": person,
-        "people": memory.people(app),
+        "people": app.sessions.people(),
         "count": len(notes),
         "notes": notes[visit.offset : visit.offset + PAGE_SIZE],
         "held": store.held(),
@@ -37,7 +37,7 @@ def change(visit: Visit) -> str:
 
 
 def _person(visit: Visit) -> str:
-    if visit["person"] and visit["person"] not in memory.people(visit.app):
+    if visit["person"] and visit["person"] not in visit.app.sessions.people():
         raise TekneError("Nobody of that name has talked to this Tekne.")
     return visit["person"]
 

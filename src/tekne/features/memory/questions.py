@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cache, lru_cache
 
-from tekne.memory.dates import date_terms
+from tekne.features.memory.dates import date_terms
 from tekne.store.terms import terms
 
 MAX_CHARACTERS = 2000

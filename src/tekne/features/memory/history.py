@@ -16,7 +16,7 @@ from typing import NamedTuple
 import msgspec
 
 from tekne.contracts.messages import Message
-from tekne.memory.questions import Question
+from tekne.features.memory.questions import Question
 from tekne.store.database import Database, full_disk
 from tekne.store.history_index import HistoryIndex, is_work, searchable_text, thread_of
 from tekne.store.rows import stored_message

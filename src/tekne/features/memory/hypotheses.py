@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
-from tekne.memory.statements import plain
+from tekne.features.memory.statements import plain
 from tekne.store.database import Database
 
 CONFIDENT = 0.7

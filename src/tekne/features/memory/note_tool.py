@@ -6,14 +6,16 @@ from typing import Annotated, Literal
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
+from tekne.contracts.messages import FORWARDED
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, about, showing_only, tool
-from tekne.memory.hypotheses import Hypotheses, HypothesisEvidence, Kind
-from tekne.memory.note_files import Target
-from tekne.memory.notes import NoteChange, NoteEdit, NoteOrigin, Notes
-from tekne.memory.relevance import ranked
-from tekne.memory.settings import MemorySettings
-from tekne.memory.statements import is_in_own_words, plain
+from tekne.features.memory.hypotheses import Hypotheses, HypothesisEvidence, Kind
+from tekne.features.memory.note_files import Target
+from tekne.features.memory.notes import NoteChange, NoteEdit, NoteOrigin, Notes, notes_of
+from tekne.features.memory.relevance import ranked
+from tekne.features.memory.settings import MemorySettings
+from tekne.features.memory.statements import is_in_own_words, plain
+from tekne.runtime.app import App
 
 MAX_HYPOTHESIS_CHARACTERS = 300
 MAX_RELATED = 3
@@ -23,20 +25,29 @@ MAX_RELATED = 3
 class NoteWriter:
     """A model's writes, with the rules that code holds it to."""
 
-    notes: Notes
-    hypotheses: Hypotheses
-    settings: MemorySettings
+    app: App
+    person: str
     origin: NoteOrigin
-    said: Callable[[], list[str]]
-    """The user's own messages."""
     is_untrusted: Callable[[], bool]
     tell: Callable[[Notice], None]
-    needs_approval: Callable[[], bool]
-    """`memory.write_approval` as it is now."""
+
+    @property
+    def notes(self) -> Notes:
+        return notes_of(self.app, self.person)
+
+    @property
+    def hypotheses(self) -> Hypotheses:
+        return Hypotheses(self.app.database, self.person)
+
+    def said(self) -> list[str]:
+        """The user's own messages. All that a guest says is untrusted, and yet it is their word for their notes."""
+        stored = self.app.sessions.messages(self.origin.session_id)
+        said = (each.message for each in stored if each.message.role == "user")
+        return [each.content for each in said if not each.untrusted or (self.person and FORWARDED not in each.content)]
 
     def edit(self, target: Target, edits: Sequence[NoteEdit]) -> str:
         self._require(target)
-        always = self.needs_approval()
+        always = self.app.current_config().read(MemorySettings).write_approval
         hold = always or (self.is_untrusted() and not all(map(self._is_users_own, edits)))
         changes = self.notes.apply(target, edits, self.origin, hold=hold)
         if not (changes := [each for each in changes if each.before != each.after]):
@@ -69,7 +80,7 @@ class NoteWriter:
         return f"{found.id} is {found.state} ({found.confidence:.0%})."
 
     def _require(self, target: Target) -> None:
-        if target not in self.settings.targets:
+        if target not in self.app.config.read(MemorySettings).targets:
             raise TekneError(f"The user has turned off the notes in {target.upper()}.md.", "Do not save this.")
 
     def _is_users_own(self, edit: NoteEdit) -> bool:

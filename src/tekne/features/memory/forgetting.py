@@ -7,18 +7,16 @@ from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message, ToolCall
-from tekne.memory.hypotheses import Hypotheses, Hypothesis
-from tekne.memory.note_files import TARGETS
-from tekne.memory.notes import Note, Notes, note_id
-from tekne.memory.statements import plain
-from tekne.store.database import Database
-from tekne.store.rows import message_columns, stored_message
+from tekne.features.memory.hypotheses import Hypotheses, Hypothesis
+from tekne.features.memory.note_files import TARGETS
+from tekne.features.memory.notes import Note, Notes, note_id, notes_of
+from tekne.features.memory.statements import plain
+from tekne.runtime.app import App
+from tekne.store.redaction import redact
 
 FORGOTTEN = "[forgotten]"
 _RECOGNISED_BY = 90
 """Notices and tool results quote only the start of a note."""
-
-_OWN = "session_id IN (SELECT id FROM sessions WHERE person = ?)"
 
 
 class Memories(msgspec.Struct, frozen=True):
@@ -55,20 +53,19 @@ def find(name: str, notes: Notes, hypotheses: Hypotheses) -> Memories:
     return Memories(phrase, named, supposed, sorted(past))
 
 
-def forget(memories: Memories, notes: Notes, hypotheses: Hypotheses, database: Database, person: str) -> None:
+def forget(app: App, memories: Memories, person: str) -> None:
+    database, hypotheses = app.database, Hypotheses(app.database, person)
     wordings = {*memories.past_wordings, *(each.text for each in memories.current)}
     copies = _Copies(wordings, memories.phrase)
     with database.transaction():
         for hypothesis in memories.hypotheses:
             hypotheses.erase(hypothesis.id)
         hypotheses.erase_quotes(copies.is_in)
-        _clean_conversations(copies, database, person)
-        for number, text in database.rows("SELECT id, text FROM news WHERE person = ?", person):
-            if copies.is_in(text):
-                database.execute("DELETE FROM news WHERE id = ?", number)
+        redact(database, person, ('"note"', "memory"), copies.removed_from, copies.is_in)
+        app.notifications.erase(person, copies.is_in)
         database.execute("DELETE FROM honcho_pictures WHERE person = ?", person)
         database.execute("DELETE FROM screened_texts")
-        notes.erase(wordings)
+        notes_of(app, person).erase(wordings)
     database.scrub()
 
 
@@ -102,26 +99,6 @@ class _Copies:
             return any(map(self.is_in, _strings_in(msgspec.json.decode(call.arguments))))
         except msgspec.DecodeError:
             return self.is_in(call.arguments)
-
-
-def _clean_conversations(copies: _Copies, database: Database, person: str) -> None:
-    prompts = database.rows("SELECT id, system_prompt FROM sessions WHERE person = ? AND system_prompt != ''", person)
-    changed = {session_id for session_id, prompt in prompts if copies.is_in(prompt)}
-    mentions = """(instr(details, '"note"') OR instr(details, 'memory'))"""
-    for row in database.rows(f"SELECT * FROM messages WHERE {mentions} AND {_OWN}", person):
-        message = stored_message(row).message
-        if (cleaned := copies.removed_from(message)) != message:
-            columns = message_columns(cleaned)
-            sql = "UPDATE messages SET content = ?, details = ? WHERE id = ?"
-            database.execute(sql, columns["content"], columns["details"], row["id"])
-            changed.add(row["session_id"])
-    for row in database.rows(f"SELECT rowid, session_id, messages FROM compactions WHERE {_OWN}", person):
-        if copies.is_in(row["messages"]):
-            # The messages that it stood for are all still there, and are summarised afresh when need be.
-            database.execute("DELETE FROM compactions WHERE rowid = ?", row["rowid"])
-            changed.add(row["session_id"])
-    reset = "UPDATE sessions SET system_prompt = '', prompt_key = '', measured_messages = 0, measured_tokens = 0"
-    database.connection.executemany(f"{reset} WHERE id = ?", [(each,) for each in changed])
 
 
 def _holds(text: str, phrase: str) -> bool:

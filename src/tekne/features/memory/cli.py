@@ -3,7 +3,6 @@
 import click
 import msgspec
 
-from tekne.app import memory
 from tekne.console.io import (
     confirm,
     json_option,
@@ -17,11 +16,12 @@ from tekne.console.io import (
     yes_option,
 )
 from tekne.contracts.text import counted, one_line
+from tekne.features.memory import service as memory
+from tekne.features.memory.hypotheses import Hypothesis
+from tekne.features.memory.note_files import TARGETS, Target
+from tekne.features.memory.notes import Note, Notes
+from tekne.features.memory.relevance import ranked
 from tekne.features.memory.service import notes_of
-from tekne.memory.hypotheses import Hypothesis
-from tekne.memory.note_files import TARGETS, Target
-from tekne.memory.notes import Note, Notes
-from tekne.memory.relevance import ranked
 
 person_option = click.option("--person", default="", metavar="PLATFORM:USER", help="A bot user's memory, not yours.")
 

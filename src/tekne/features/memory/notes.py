@@ -1,20 +1,26 @@
 """One person's notes: the files, and the record of how they changed."""
 
+import contextlib
 import hashlib
+import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.memory import note_files
-from tekne.memory.note_files import TARGETS, Target
-from tekne.memory.relevance import ranked
-from tekne.memory.statements import is_in_own_words, plain, supersedes
+from tekne.features.memory import note_files
+from tekne.features.memory.note_files import TARGETS, Target
+from tekne.features.memory.relevance import ranked
+from tekne.features.memory.statements import is_in_own_words, plain, supersedes
+from tekne.runtime.app import App
+from tekne.safety.secrets import Secrets
 from tekne.store.database import Database
 
 MAX_NOTE_CHARACTERS = 100_000
@@ -250,3 +256,25 @@ def _the_one(part: str, named: list[str], texts: list[str]) -> str:
     if named:
         raise TekneError(f"{len(named)} notes hold “{one_line(part)}”: {close}.", "Give more of the one that you mean.")
     raise TekneError(f"No note holds “{one_line(part)}”.", f"The closest: {close}." if close else "Check the target.")
+
+
+def notes_of(app: App, person: str = "") -> Notes:
+    return Notes(app.home.memories, app.database, person, partial(_objection, app.secrets, app.database))
+
+
+def _objection(secrets: Secrets, database: Database, text: str) -> str:
+    """Why a text is not fit to be kept and shown to a model, or "". Notes get the scan that skills get."""
+    if secrets.holds_secret(text):
+        return "it holds a secret, which belongs in .env"
+    data = text.encode(errors="replace")
+    # Compiling the scan's patterns would be a fifth of a short run, so what has passed is remembered.
+    digest = hashlib.sha256(__version__.encode() + data).digest()
+    if database.value("SELECT 1 FROM screened_texts WHERE digest = ?", digest):
+        return ""
+    from tekne.safety.scan import scan_files
+
+    if findings := scan_files({"note.md": data}).findings:
+        return f"the scan flags it ({findings[0].rule})"
+    with contextlib.suppress(sqlite3.OperationalError):  # On a full disk it is scanned again next time.
+        database.execute("INSERT OR IGNORE INTO screened_texts VALUES (?)", digest)
+    return ""

@@ -1,1 +1,0 @@
-"""What Tekne remembers: notes, past conversations, and hypotheses about its user."""

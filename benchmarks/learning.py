@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.learning_tasks import FAMILIES, instance
 from benchmarks.scratch_home import ScratchHome, scratch_home
-from tekne.learning.evaluation import TrialRun
-from tekne.learning.intervals import mean, wilson
+from tekne.features.learning.evaluation import TrialRun
+from tekne.features.learning.intervals import mean, wilson
 
 UNSEEN_FROM = 1000
 

@@ -6,11 +6,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tekne.features.skills.library import Library
+from tekne.builtin import FEATURES
+from tekne.config.home import Home
+from tekne.features.learning.records import Records
+from tekne.features.learning.trials import judge
 from tekne.features.skills.revisions import RevisionOrigin
-from tekne.learning.records import Records
-from tekne.learning.trials import judge
-from tekne.store.database import Database
+from tekne.runtime.app import App
 
 EVERYDAY = (0.1, 0.5)
 SCENARIOS = [
@@ -46,8 +47,11 @@ def rolled_back_share(
 
 
 def _is_rolled_back(home: Path, before: list[str], after: list[str]) -> bool:
-    with closing(Database(home / "state.db")) as database, closing(Library(home / "skills", database, home)) as library:
-        records, episode = Records(database, library, home), 0
+    home.mkdir()
+    (home / "config.yaml").write_text("skills: {starter: false}")
+    with closing(App(Home(home), FEATURES)) as app:
+        records, episode = Records(app), 0
+        database, library = app.database, records.library
         for version, outcomes in enumerate((before, after), 1):
             draft = records.writer.open(library.get("task")) if version > 1 else records.writer.new("task")
             draft.put(f"---\ndescription: A task.\n---\nWay {version}.")

@@ -26,5 +26,8 @@ SUBCOMMANDS = {
     "cron": "cron.cli:command",
     "bundles": "skills.cli.bundles:command",
     "memory": "memory.cli:command",
+    "curator": "learning.cli.curator:command",
+    "feedback": "learning.cli.reviews:feedback",
+    "learn": "learning.cli.reviews:learn",
 }  # end
 """Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`."""

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from benchmarks.trials import rolled_back_share
-from tekne.learning import rollback_rule
+from tekne.features.learning import rollback_rule
 from tests.support.command import require_program, write
 from tests.support.scripted import shell
 

@@ -7,19 +7,21 @@ import time
 from contextlib import closing
 from unittest.mock import patch
 
-from tekne.app import learning
 from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.contracts.events import TurnEnded, ignore
 from tekne.contracts.extension import Turn
 from tekne.contracts.messages import Message, ToolCall, Usage
 from tekne.contracts.models import ModelInfo
+from tekne.features.learning.episodes import Evidence, Setting
+from tekne.features.learning.evaluation import TrialRun, evaluate
+from tekne.features.learning.outcomes import Outcomes
+from tekne.features.learning.records import records as open_records
+from tekne.features.learning.write_policy import SkillWritePolicy
 from tekne.features.memory import hypotheses
 from tekne.features.memory import service as memory
 from tekne.features.skills.draft import SkillEdit
 from tekne.features.skills.revisions import RevisionOrigin
-from tekne.learning.episodes import Evidence, Setting
-from tekne.learning.evaluation import TrialRun, evaluate
 from tekne.runtime.app import App
 from tekne.store.transcript import Transcript
 
@@ -48,7 +50,7 @@ def fill(path):
         for day in range(12):
             with patch("time.time", lambda day=day: now - (11 - day) * 86_400 - 60):
                 _live_a_day(app, chance, day)
-        records = learning.records(app)
+        records = open_records(app)
 
         async def attempt(case, revision):
             return TrialRun(
@@ -56,7 +58,7 @@ def fill(path):
             )
 
         asyncio.run(evaluate(records, records.revisions.head("merge-sales-csv"), None, range(8), attempt))
-        draft = learning.write_policy(app).draft_for(SkillEdit("patch", "deploy-blog"), "")
+        draft = SkillWritePolicy(open_records(app)).draft_for(SkillEdit("patch", "deploy-blog"), "")
         draft.put(
             draft.text.replace("final newline.", "final newline.\n- Drafts stay hidden unless `draft: false` is set.")
         )
@@ -86,11 +88,11 @@ def add_run(app, session_id, request, steps, reply="Done. The result is in **rep
             transcript.messages, transcript.message_ids, TurnEnded(session_id, reply, "completed", usage), ignore
         )
         app.ledger.record(session_id, "chat", MODEL, usage)
-        return learning.records(app).episodes.record(turn, transcript.messages, Setting())
+        return open_records(app).episodes.record(turn, transcript.messages, Setting())
 
 
 def _live_a_day(app, chance, day):
-    records, keeper = learning.records(app), learning.write_policy(app)
+    records, policy = open_records(app), SkillWritePolicy(open_records(app))
     for number in range(chance.randrange(4, 8)):
         name = list(SKILLS)[number % min(3, day // 3 + 1)]
         (description, request), head = SKILLS[name], records.revisions.head(name)
@@ -100,13 +102,13 @@ def _live_a_day(app, chance, day):
         if head:
             records.uses.add(episode, head, "followed")
         evidence = Evidence("check", "failure" if is_worse else "success")
-        learning.outcomes(app).settle(episode, evidence if is_worse or chance.random() < 0.7 else None)
+        Outcomes(open_records(app)).settle(episode, evidence if is_worse or chance.random() < 0.7 else None)
         if not head or (day, number) == (7, 0):
-            draft = keeper.draft_for(SkillEdit("patch" if head else "create", name), "")
+            draft = policy.draft_for(SkillEdit("patch" if head else "create", name), "")
             text = f"---\ndescription: {description}\n---\n{BODY.format(description)}"
             draft.put(text.replace("awk 'FNR > 1 || NR == 1'", "cat") if head else text)
             reason = "A shorter command seemed to do." if head else f"Learned from “{request}”."
-            keeper.commit(draft, RevisionOrigin("review", reason, episode.session_id, episode.id))
+            policy.commit(draft, RevisionOrigin("review", reason, episode.session_id, episode.id))
         if not head or number == 0:
             app.ledger.record(episode.session_id, "review", MODEL, Usage(3000, 0, 400, 0.015))
     app.database.execute("UPDATE reviews SET state = 'done'")

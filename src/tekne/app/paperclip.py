@@ -6,11 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace as amended
 
-from tekne.app.learning import give_verdict, records
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
-from tekne.learning.episodes import Episode
+from tekne.features.learning.service import Episode, give_verdict, records
 from tekne.paperclip import managed_skills
 from tekne.paperclip.agent_config import AgentConfig
 from tekne.paperclip.extension import PaperclipExtension

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tekne.app.learning import write_policy
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult, tool
+from tekne.features.learning.service import SkillWritePolicy, records
 from tekne.features.memory.service import HistorySearch, MemorySettings, history_tool, search_notes
 from tekne.features.skills.service import (
     RevisionOrigin,
@@ -72,7 +72,7 @@ class _Library:
         return "\n".join(f"- {each.text}" for each in notes) or "Nothing was found. Try other words."
 
     def _suggest(self, change: SkillEdit) -> str:
-        keeping = write_policy(self.app)
+        keeping = SkillWritePolicy(records(self.app))
         proposals = keeping.records.proposals
         with keeping.records.writer.lock:
             if sum(each.origin.author == "guest" for each in proposals.pending()) >= MAX_WAITING:

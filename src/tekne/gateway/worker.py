@@ -10,10 +10,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tekne.app.learning import give_verdict
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import AT_THE_TERMINAL
 from tekne.features.cron.service import Delivery, job_store, run_due
+from tekne.features.learning.service import give_verdict
 from tekne.gateway import attachments
 from tekne.gateway.control import hold
 from tekne.gateway.handler import ChatHandler

@@ -36,7 +36,6 @@ class Workspace:
     shell: Shell
     approvals: Approvals
     commands: CommandPolicy
-    saved_output: Path
     started_in: Path
     changes_land_in: Path | None
     """The folder of this machine that checkpoints cover. None when the work is on another machine."""
@@ -75,11 +74,10 @@ class Workspace:
         self.commands.powershell, self.commands.has_network = _dialect_and_network(shell)
         self.changes_land_in = folder_worked_in(app, now.backend, self.started_in)
 
-    async def run_approved(self, command: str, seconds: float) -> tuple[int | None, str]:
-        """The exit code, or None after a time-out, and the output. A refusal is a `TekneError`."""
-        await self.commands.require(command, self.shell.cwd)
-        spool = Spool(OutputLimit(20_000, self.saved_output))
-        return await self.shell.run(command, spool, seconds, "."), spool.finish()
+    async def run(self, command: str, seconds: float, folder: str = ".") -> tuple[int | None, str]:
+        """The exit code, or None after a time-out, and the output. The caller sees to approval."""
+        spool = Spool(OutputLimit(20_000, self.app.home.cache / "output"))
+        return await self.shell.run(command, spool, seconds, folder), spool.finish()
 
     def for_sub_agent(self) -> "Workspace":
         """The same place under the same approvals, with a working folder and jobs of its own."""
@@ -118,7 +116,6 @@ async def open_workspace(app: App, options: Options, user: User | None, last_cwd
             shell,
             approvals,
             CommandPolicy(app.home, approvals, *_dialect_and_network(shell)),
-            app.home.cache / "output",
             folder,
             folder_worked_in(app, backend, folder),
             placement(app, options.backend),

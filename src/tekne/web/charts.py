@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tekne.learning.intervals import Estimate
+from tekne.features.learning.service import Estimate
 
 
 @dataclass(frozen=True)

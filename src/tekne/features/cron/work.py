@@ -85,7 +85,8 @@ async def _run_script(app: App, job: Job, options: Options) -> str:
     command = find_dialect(app.config.read(TerminalSettings).shell).join([program, path.as_posix()])
     local = replace(options, backend="local", allow=(command,), cwd=job.workdir or str(path.parent))
     async with aclosing(await open_workspace(app, local, None, "", ignore)) as workspace:
-        code, output = await workspace.run_approved(command, app.config.read(CronSettings).timeout)
+        await workspace.commands.require(command, workspace.shell.cwd)
+        code, output = await workspace.run(command, app.config.read(CronSettings).timeout)
     if code != 0:
         raise TekneError(f"Its script {job.script} exited with {code}.", cut_middle(output.strip(), 1000))
     return output.strip()

@@ -2,11 +2,12 @@
 
 import re
 
-from tekne.app.learning import give_verdict, records
 from tekne.contracts.errors import TekneError
-from tekne.learning import decisions
-from tekne.learning.extension import LearningExtension
-from tekne.learning.stats import log_of
+from tekne.features.learning import decisions
+from tekne.features.learning.extension import LearningExtension
+from tekne.features.learning.records import records
+from tekne.features.learning.service import give_verdict
+from tekne.features.learning.stats import log_of
 from tekne.runtime.chat import Chat
 from tekne.runtime.rights import take_notices
 from tekne.runtime.slash import Answer, SlashCommand

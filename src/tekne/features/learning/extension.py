@@ -1,60 +1,197 @@
-"""Wiring learning into conversations."""
+"""Learning in a conversation: record each episode with its evidence, and queue the reviews that are due."""
 
-from tekne.app.learning import catch_up, curator, is_due, outcomes, review_elsewhere, write_policy
-from tekne.contracts.extension import Extension
-from tekne.execution.output import OutputLimit, Spool
-from tekne.features.memory import service as memory
-from tekne.learning.background import Background
-from tekne.learning.checks import Checks
-from tekne.learning.episodes import Setting
-from tekne.learning.extension import LearningExtension
-from tekne.learning.settings import LearningSettings, WritingSettings
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from tekne.contracts.errors import TekneError
+from tekne.contracts.events import Notice, TurnEnded
+from tekne.contracts.extension import Extension, Request, Turn
+from tekne.contracts.messages import Attachment, Message
+from tekne.contracts.text import one_line
+from tekne.contracts.tools import Tool, ToolResult
+from tekne.features.learning import triggers
+from tekne.features.learning.background import Background
+from tekne.features.learning.brief import has_injection
+from tekne.features.learning.checks import Checks
+from tekne.features.learning.curator import Curator
+from tekne.features.learning.episodes import Episode, Evidence, Setting
+from tekne.features.learning.following import Step, steps_in
+from tekne.features.learning.outcomes import Outcomes
+from tekne.features.learning.records import records
+from tekne.features.learning.settings import WritingSettings
+from tekne.features.learning.shell_changes import ShellChanges
+from tekne.features.learning.usage_tracker import LoadedSkill, SkillUsageTracker
+from tekne.features.learning.write_policy import SkillWritePolicy
+from tekne.features.memory.service import is_worth_reviewing
+from tekne.features.skills.service import Author, RevisionOrigin, SkillEdit, manage_tool
 from tekne.runtime.scope import Scope
 from tekne.store.rows import HIDDEN_SOURCES
 
 
 def extensions(scope: Scope) -> list[Extension]:
-    app, options, settled = scope.app, scope.options, outcomes(scope.app)
-    if not options.learns:
-        return []
-    curator(app).expire_notes()
-    background = Background(
-        lambda: is_due(app), lambda: catch_up(app), lambda: review_elsewhere(app), scope.model.info.is_local
-    )
-    return [
-        LearningExtension(
-            write_policy(app),
-            settled,
-            background,
-            _checks(scope),
-            app.sessions,
-            scope.transcript,
-            Setting(options.person, options.in_group, options.model, options.provider),
-            app.config.read(WritingSettings).creation_nudge_interval * settled.reviews_are_on,
-            lambda text: not options.in_group and memory.is_worth_reviewing(text),
-            _invitation(scope),
-            scope.model.info.is_compact,
+    return [LearningExtension(scope)] if scope.options.learns else []
+
+
+class LearningExtension(Extension):
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._transcript = scope.transcript
+        self._records = records(scope.app)
+        self._outcomes = Outcomes(self._records)
+        self._background = Background(self._records, scope.model.info.is_local)
+        # Every follow-up is sorted by a small model, since that costs nothing.
+        self._hears_everything = scope.model.info.is_compact
+        self._told: list[str] = []
+        Curator(self._records).expire_notes()
+        self._begin(Request(""))
+
+    def tools(self) -> Sequence[Tool]:
+        return [manage_tool(self._write)]
+
+    async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+        await self._background.give_way()
+        if (
+            self._hears_everything
+            and not history
+            and any(r.kind == "correction" for r in self._records.queue.waiting())
+        ):
+            await self._background.run_now()  # What was said in the last conversation must count in this one.
+        self._begin(request)
+        return ()
+
+    async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
+        self._look()
+        if not tool.read_only and tool.spec.name not in ("todo", "memory", "clarify", "skill_manage"):
+            await self._usage.before_work()
+        self._shell.before(tool.spec.name, arguments)
+
+    async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
+        if name == "skill_view" and not result.is_error:
+            self._usage.add([str(arguments.get("name"))], is_new=True)
+        return result
+
+    async def after_turn(self, turn: Turn) -> TurnEnded:
+        self._look()
+        records, steps, ended = self._records, steps_in(turn.messages), turn.result.stop_reason
+        # An outage or an interrupt is nobody's failure, and no use of a skill.
+        uses = self._usage.uses(steps) if ended not in ("error", "interrupted") else []
+        used = [skill for skill, how, _ in uses if how != "ignored"]
+        self._told += self._shell.record(self._origin("shell", "Changed by a command."))
+        options = self._scope.options
+        setting = Setting(options.person, options.in_group, options.model, options.provider)
+        episode = records.episodes.record(turn, self._transcript.messages, setting)
+        records.writer.link(self._transcript.id, self._began, episode.id)
+        records.proposals.link(self._transcript.id, self._began, episode.id)
+        for skill, how, _ in uses:
+            records.uses.add(episode, skill.revision, how)
+        evidence = await self._evidence(turn, used if steps else [])
+        if evidence or uses:
+            episode = self._outcomes.settle(episode, evidence)
+        if self._outcomes.reviews_are_on:
+            self._queue_reviews(episode, steps, departed=any(s.is_new and kept.departed for s, _, kept in uses))
+        self._tell(turn, episode, used)
+        self._background.start_when_idle()
+        self._begin(Request(""))
+        return replace(turn.result, outcome=episode.outcome, episode_id=episode.id)
+
+    async def learn_now(self, focus: str) -> list[TekneError]:
+        """Review this conversation's latest work, whatever its size."""
+        if not (last := self._records.episodes.latest(self._transcript.id)):
+            raise TekneError("There is nothing to learn from yet.", "Do a task first, then say /learn.")
+        if last.outcome == "failure":
+            raise TekneError("The last task failed, and a failure is no procedure.", "Get it working, then say /learn.")
+        first = next(iter(self._records.queue.unreviewed(self._transcript.id)), last)
+        self._records.queue.add(last.id, first.id, focus or "Keep this.")
+        return await self._background.run_now()
+
+    async def aclose(self) -> None:
+        await self._background.hand_over()
+
+    def _begin(self, request: Request) -> None:
+        self._began = time.time()
+        self._checks = Checks(self._scope)
+        self._usage = SkillUsageTracker(self._records, request, self._checks.of_skill)
+        self._shell = ShellChanges(self._records)
+
+    def _look(self) -> None:
+        self._usage.look(self._transcript.messages)
+
+    def _origin(self, author: Author, reason: str, *, suspicious: bool = False) -> RevisionOrigin:
+        untrusted = self._transcript.has_untrusted
+        request, person = self._usage.request.text, self._scope.options.person
+        return RevisionOrigin(author, reason, self._transcript.id, None, person, request, untrusted, suspicious)
+
+    def _write(self, change: SkillEdit) -> str:
+        reason = f"While working on “{one_line(self._usage.request.text, 80)}”."
+        origin = self._origin("agent", reason, suspicious=has_injection(self._transcript.messages))
+        policy = SkillWritePolicy(self._records)
+        with self._records.writer.lock:
+            draft = policy.draft_for(change, self._scope.options.person)
+            draft.apply(change)
+            told = policy.commit(draft, origin if change.action == "create" else replace(origin, request=""))
+        self._told += told
+        return " ".join(told) or "That changes nothing."
+
+    async def _evidence(self, turn: Turn, used: Sequence[LoadedSkill]) -> Evidence | None:
+        ended = turn.result.stop_reason
+        if ended in ("error", "interrupted"):
+            return None
+        if asked := await self._checks.asked():
+            return asked
+        return (
+            await self._usage.evidence(used)
+            if ended == "completed"
+            else Evidence("stopped", "failure", turn.result.error)
         )
-    ]
 
+    def _queue_reviews(self, episode: Episode, steps: Sequence[Step], *, departed: bool) -> None:
+        records = self._records
+        before = records.episodes.latest(episode.session_id, before=episode.id)
+        if before and (self._hears_everything or self._may_be_corrected(before, episode)):
+            records.queue.add(episode.id, before.id, kind="correction")
+        if episode.stop_reason != "completed" or episode.outcome == "failure":
+            return
+        unreviewed, saved = records.queue.unreviewed(episode.session_id), {s.tool for s in steps if not s.failed}
+        if (
+            sum(each.steps for each in unreviewed) >= records.app.config.read(WritingSettings).creation_nudge_interval
+            or (steps and (departed or triggers.overcame_an_error(steps) or (before and before.outcome == "failure")))
+            or (steps and not self._usage.present and triggers.resembles_an_earlier_task(records, episode))
+            or (steps and triggers.recurring_commands(records, episode, steps))
+            or ("memory" not in saved and not episode.in_group and is_worth_reviewing(episode.request))
+        ):
+            records.queue.add(episode.id, unreviewed[0].id)
+            if "skill_manage" in saved:
+                records.queue.cancel(episode.id)  # The agent has saved the lesson itself.
 
-def _checks(scope: Scope) -> Checks:
-    app, workspace = scope.app, scope.workspace
+    def _may_be_corrected(self, before: Episode, episode: Episode) -> bool:
+        """A model is asked when the words suggest it, or when an untested skill's record is at stake."""
+        if before.evidence not in ("", "skill check", "check") or before.outcome == "failure":
+            return False
+        if before.stop_reason != "completed":
+            return False
+        skills = [use.skill for use in self._records.uses.of_episode(before.id) if use.how != "ignored"]
+        if (before.steps or skills) and triggers.sounds_like_a_correction(episode.request):
+            return True
+        return not before.evidence and any(self._records.statuses.of(name).label == "untested" for name in skills)
 
-    async def run(command: str, folder: str) -> tuple[int | None, str]:
-        await workspace.follow_settings()
-        spool = Spool(OutputLimit(20_000, workspace.saved_output))
-        code = await workspace.shell.run(command, spool, app.config.read(LearningSettings).check_timeout, folder)
-        return code, spool.finish()
-
-    async def require_approval(command: str) -> None:
-        scope.rights.require("a check", "terminal")
-        await workspace.commands.require(command, workspace.shell.cwd)
-
-    return Checks(run, require_approval, lambda: str(workspace.shell.cwd), scope.options.check)
+    def _tell(self, turn: Turn, episode: Episode, used: Sequence[LoadedSkill]) -> None:
+        told, self._told = self._told, []
+        for text in told:
+            turn.emit(Notice(text))
+        if episode.evidence in ("check", "skill check"):
+            failed = episode.outcome == "failure"
+            turn.emit(Notice(f"The check {episode.detail}", "warning" if failed else "info"))
+        names = [each.revision.skill for each in used]
+        untested = [name for name in names if self._records.statuses.of(name).label == "untested"]
+        if untested and (invitation := _invitation(self._scope)) and episode.outcome == "unknown":
+            turn.emit(Notice(f"{', '.join(untested)}: untested so far. {invitation}"))
 
 
 def _invitation(scope: Scope) -> str:
+    """How the user gives a verdict here; empty where nobody is reading."""
     if scope.options.source in HIDDEN_SOURCES:
         return ""
     if scope.options.one_shot:

@@ -71,7 +71,7 @@ def is_worth_reviewing(text: str) -> bool:
     return speaks_of_oneself(text)
 
 
-def withdraw(app: App, episode_id: int) -> None:
+def withdraw_notes(app: App, episode_id: int) -> None:
     """Take back the notes and the evidence that came from a failed episode."""
 
     withdraw_evidence(app.database, episode_id)

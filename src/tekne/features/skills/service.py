@@ -147,3 +147,11 @@ def _external_folders(app: App) -> list[Path]:
 def reading_tools(app: App, model: ModelInfo) -> Sequence[Tool]:
     """For another agent, which sees the owner's skills."""
     return SkillReader(lambda: router(app), Presenter(app.config.read(SkillSettings), ""), model).tools()
+
+
+def skill_writer(app: App) -> SkillWriter:
+    return app.part(_open_writer)
+
+
+def _open_writer(app: App) -> SkillWriter:
+    return SkillWriter(app.part(open_library), app.database, app.home.locks)

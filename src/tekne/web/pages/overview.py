@@ -5,16 +5,13 @@ from datetime import date, datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from tekne.app.learning import records
 from tekne.contracts.errors import TekneError
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted, dollars
 from tekne.features.chat_apps import service as chat_apps
 from tekne.features.cron import service as cron
+from tekne.features.learning.service import Estimate, Tally, intervals, records
 from tekne.features.mcp import service as mcp
-from tekne.learning import intervals
-from tekne.learning.episodes import Tally
-from tekne.learning.intervals import Estimate
 from tekne.models.choice import choose_endpoint
 from tekne.runtime.app import App
 from tekne.store.usage import Spending

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tekne.app.learning import give_verdict, records
+from tekne.features.learning.service import give_verdict, records
 from tekne.features.memory.service import search_history
 from tekne.store.rows import StoredMessage
 from tekne.web.site import PAGE_SIZE, Visit

@@ -3,14 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tekne.app.learning import records
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
+from tekne.features.learning.service import Use, decisions, log_of, records, reports_of, stats_of
 from tekne.features.skills.service import RevisionOrigin, SkillStatus, document_of, library
-from tekne.learning import decisions
-from tekne.learning.evaluation import reports_of
-from tekne.learning.stats import log_of, stats_of
-from tekne.learning.uses import Use
 from tekne.web.charts import Chart, Column
 from tekne.web.site import PAGE_SIZE, Visit
 

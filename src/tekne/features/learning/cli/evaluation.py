@@ -8,13 +8,13 @@ from pathlib import Path
 
 import click
 
-from tekne.app.learning import records
 from tekne.console.io import confirm, json_option, open_app, print_json, print_result, print_table, say, yes_option
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
+from tekne.features.learning.cases import FOLDER, Case, cases_in, save_case
+from tekne.features.learning.evaluation import Side, TrialRun, evaluate
+from tekne.features.learning.records import records
 from tekne.features.skills.service import Revision
-from tekne.learning.cases import FOLDER, Case, cases_in, save_case
-from tekne.learning.evaluation import Side, TrialRun, evaluate
 from tekne.runtime.options import Options
 
 USUAL_PAIRS = 6
@@ -33,8 +33,8 @@ def eval_(
     name: str, revision: int, against: int, runs: int, model: str, max_turns: int, yes: bool, as_json: bool
 ) -> None:
     """Run a skill's cases with and without it, in a sandbox, and say whether it helps."""
-    from tekne.app.evaluation import Trial, own_cases
     from tekne.execution.backends.sandbox import sandbox_problem
+    from tekne.features.learning.case_runner import Trial, own_cases
 
     app = open_app()
     kept = records(app)
@@ -79,7 +79,7 @@ def eval_(
 )
 def case(name: str, session: str, check: str, files: Path | None) -> None:
     """Save a session's last request as a case for `skills eval`."""
-    from tekne.app.evaluation import own_cases
+    from tekne.features.learning.case_runner import own_cases
 
     app = open_app()
     kept = records(app)

@@ -2,11 +2,11 @@
 
 import click
 
-from tekne.app.learning import records
 from tekne.console.io import json_option, open_app, print_json, print_result, print_table, when
 from tekne.contracts.text import one_line
-from tekne.learning import decisions
-from tekne.learning.stats import VersionStats, log_of, stats_of
+from tekne.features.learning import decisions
+from tekne.features.learning.records import records
+from tekne.features.learning.stats import VersionStats, log_of, stats_of
 
 
 @click.command()

@@ -1,16 +1,16 @@
 """Tidying the learned skills. It calls no model, and all that it does can be undone."""
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from tekne.features.skills.service import FILE_NAME, RevisionOrigin, Skill, slug
-from tekne.learning.records import Records
-from tekne.learning.settings import CuratorSettings
+from tekne.features.learning.records import Records
+from tekne.features.learning.settings import CuratorSettings
+from tekne.features.skills.service import FILE_NAME, RevisionOrigin, Skill, bundles, slug
 
 DAY = 86_400
 
@@ -25,9 +25,10 @@ class CuratorAction(Struct, frozen=True):
 @dataclass(frozen=True)
 class Curator:
     records: Records
-    settings: CuratorSettings
-    spoken_for: Callable[[], Collection[str]]
-    """The skills that a job or a bundle names."""
+
+    @property
+    def settings(self) -> CuratorSettings:
+        return self.records.app.config.read(CuratorSettings)
 
     @property
     def last_run(self) -> float:
@@ -68,7 +69,7 @@ class Curator:
         """Remove each "does not work" note that has not been seen again in time."""
         records, today = self.records, date.today()
         for (name,) in records.database.rows("SELECT skill FROM skill_standings WHERE expires <= ?", str(today)):
-            from tekne.learning.pitfalls import without_expired
+            from tekne.features.learning.pitfalls import without_expired
 
             with records.writer.lock:
                 records.library.refresh()
@@ -82,8 +83,8 @@ class Curator:
                 records.statuses.update(name, expires=None)
 
     def _do(self, action: CuratorAction) -> str:
-        from tekne.learning.decisions import archive
-        from tekne.learning.pitfalls import joined
+        from tekne.features.learning.decisions import archive
+        from tekne.features.learning.pitfalls import joined
 
         records = self.records
         if action.action == "mark stale":
@@ -101,9 +102,15 @@ class Curator:
         return f"{action.skill} could be merged into {action.into}. See `/skills diff {number}`."
 
     def _in_its_care(self) -> dict[str, Skill]:
+        from tekne.features.cron.service import job_store
+
         records = self.records
         records.library.refresh()
-        named = {slug(records.statuses.alias(name) or name) for name in self.spoken_for()}
+        needed = {
+            *bundles(records.app).skill_names(),
+            *(name for job in job_store(records.app).all() for name in job.skills),
+        }
+        named = {slug(records.statuses.alias(name) or name) for name in needed}
         return {
             skill.name: skill
             for skill in records.library.all()

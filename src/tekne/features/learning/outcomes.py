@@ -1,20 +1,24 @@
 """What follows when evidence about an episode comes in."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
 
+from tekne.features.learning.episodes import Episode, Evidence
+from tekne.features.learning.records import Records
+from tekne.features.learning.settings import LearningSettings, WritingSettings
+from tekne.features.learning.trials import is_proven, judge
+from tekne.features.memory.service import withdraw_notes
 from tekne.features.skills.service import PEOPLE, Draft, Revision, RevisionOrigin
-from tekne.learning.episodes import Episode, Evidence
-from tekne.learning.records import Records
-from tekne.learning.trials import is_proven, judge
 
 
 @dataclass(frozen=True)
 class Outcomes:
     records: Records
-    withdraw_notes: Callable[[int], None]
-    reviews_are_on: bool
+
+    @property
+    def reviews_are_on(self) -> bool:
+        config = self.records.app.config
+        return config.read(LearningSettings).review and config.read(WritingSettings).creation_nudge_interval > 0
 
     def settle(self, episode: Episode, evidence: Evidence | None) -> Episode:
         """With no evidence, only the count of uses changes."""
@@ -56,7 +60,7 @@ class Outcomes:
         records = self.records
         for number in dict.fromkeys([episode.id, *records.queue.covering(episode)]):
             records.statuses.withdraw_requests(number)
-            self.withdraw_notes(number)
+            withdraw_notes(records.app, number)
             for proposal in records.proposals.pending():
                 if proposal.origin.episode_id == number:
                     records.proposals.close(proposal, "withdrawn")

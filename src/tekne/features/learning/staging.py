@@ -11,6 +11,10 @@ from msgspec.structs import replace as amended
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle, one_line
+from tekne.features.learning.episodes import Episode
+from tekne.features.learning.following import Step, following
+from tekne.features.learning.pitfalls import joined, with_dates
+from tekne.features.learning.write_policy import SkillWritePolicy
 from tekne.features.skills.service import (
     FILE_NAME,
     Draft,
@@ -27,10 +31,6 @@ from tekne.features.skills.service import (
     with_pitfalls,
     with_section,
 )
-from tekne.learning.episodes import Episode
-from tekne.learning.following import Step, following
-from tekne.learning.pitfalls import joined, with_dates
-from tekne.learning.write_policy import SkillWritePolicy
 
 MAX_SKILLS = 3
 KEPT_SHARE = 0.5

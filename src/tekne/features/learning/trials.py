@@ -4,9 +4,9 @@ import time
 from itertools import takewhile
 
 from tekne.contracts.text import counted
+from tekne.features.learning import rollback_rule
+from tekne.features.learning.records import Records
 from tekne.features.skills.service import PEOPLE, Label, Revision, RevisionOrigin
-from tekne.learning import rollback_rule
-from tekne.learning.records import Records
 
 
 def judge(records: Records, name: str) -> None:

@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from tekne.contracts.events import Outcome
+from tekne.features.learning.episodes import Episode
 from tekne.features.skills.service import Revision
-from tekne.learning.episodes import Episode
 from tekne.store.database import Database
 
 How = Literal["invoked", "followed", "ignored"]

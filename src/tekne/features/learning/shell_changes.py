@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tekne.features.learning.records import Records
 from tekne.features.skills.service import Revision, RevisionOrigin
-from tekne.learning.records import Records
 
 # File times come from a coarser clock than `time.time`.
 _CLOCK_SLACK = 0.02

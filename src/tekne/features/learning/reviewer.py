@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from tekne.agent.history import Scratch
@@ -18,17 +16,20 @@ from tekne.contracts.models import DailyCapError, Model, Prompt
 from tekne.contracts.text import cut_middle, one_line
 from tekne.contracts.tools import Tool, ToolResult
 from tekne.execution.output import OutputLimit
+from tekne.features.learning import compact_review
+from tekne.features.learning.brief import Work, brief, has_injection, messages_of, work_of
+from tekne.features.learning.episodes import Episode, Evidence
+from tekne.features.learning.following import steps_in
+from tekne.features.learning.outcomes import Outcomes
+from tekne.features.learning.queue import MAX_ATTEMPTS, Review
+from tekne.features.learning.records import Records
+from tekne.features.learning.staging import StagedChanges
+from tekne.features.learning.write_policy import SkillWritePolicy
+from tekne.features.memory.service import review_brief, review_tool
 from tekne.features.skills.service import RevisionOrigin, manage_tool
-from tekne.learning import compact_review
-from tekne.learning.brief import Work, brief, has_injection, messages_of, work_of
-from tekne.learning.episodes import Episode, Evidence
-from tekne.learning.following import steps_in
-from tekne.learning.outcomes import Outcomes
-from tekne.learning.queue import MAX_ATTEMPTS, Review
-from tekne.learning.staging import StagedChanges
-from tekne.learning.write_policy import SkillWritePolicy
+from tekne.runtime.models import open_model
+from tekne.runtime.options import Options
 from tekne.store.locks import holding
-from tekne.store.sessions import Sessions
 from tekne.tools.toolbox import Toolbox
 
 MAX_TURNS = 6
@@ -36,25 +37,20 @@ MAX_TURNS = 6
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Reviewer:
-    policy: SkillWritePolicy
-    outcomes: Outcomes
-    sessions: Sessions
-    open_model: Callable[[Episode], Awaitable[Model]]
-    memory_for: Callable[[Episode], tuple[Tool, str] | None]
-    """The `memory` tool, and what the review is told about it."""
-    max_per_day: int
-    limit: OutputLimit
-    lock: Path
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        self.app = records.app
+        self.policy = SkillWritePolicy(records)
+        self.outcomes = Outcomes(records)
 
     async def run_waiting(self) -> list[TekneError]:
         """Wait for any other process's reviews, then try each waiting one once. Returns what went wrong."""
-        queue, errors = self.policy.records.queue, []
+        errors = []
         tried: set[tuple[int, str, float]] = set()
-        async with holding(self.lock):
+        async with holding(self.app.home.locks / "review.lock"):
             while untried := [
-                r for r in queue.waiting(self.max_per_day) if (r.episode_id, r.kind, r.queued_at) not in tried
+                r for r in self.records.due_reviews() if (r.episode_id, r.kind, r.queued_at) not in tried
             ]:
                 review = untried[0]
                 tried.add((review.episode_id, review.kind, review.queued_at))
@@ -66,7 +62,7 @@ class Reviewer:
         return errors
 
     async def _attempt(self, review: Review) -> None:
-        records = self.policy.records
+        records = self.records
         episode = records.episodes.get(review.episode_id)
         if review.attempts >= MAX_ATTEMPTS:
             self._give_up(review, episode, "It was cut off each time.")
@@ -76,7 +72,7 @@ class Reviewer:
         try:
             if review.kind == "correction":
                 await self._judge_correction(episode)
-            elif (work := work_of(records, self.sessions, review)) and not self._has_written(review):
+            elif (work := work_of(records, review)) and not self._has_written(review):
                 await self._review(review, work)
         except (asyncio.CancelledError, DailyCapError):
             records.queue.count_attempt(review, -1)
@@ -87,20 +83,29 @@ class Reviewer:
             raise
         records.queue.finish(review, "done")
 
+    async def _open_model(self, episode: Episode) -> Model:
+        return await open_model(self.app, Options(episode.model, episode.provider), episode.session_id, "review")
+
+    def _memory_for(self, episode: Episode) -> tuple[Tool, str] | None:
+        """The `memory` tool, and what the review is told about it."""
+        if episode.in_group or not (about := review_brief(self.app, episode.person, episode.request)):
+            return None
+        return review_tool(self.app, episode.person, episode.session_id, episode.id, episode.untrusted), about
+
     def _has_written(self, review: Review) -> bool:
         """True if a process was killed between writing and saying so."""
-        written = self.policy.records.revisions.of_episode(review.episode_id)
+        written = self.records.revisions.of_episode(review.episode_id)
         return any(each.author == "review" and each.created_at > review.queued_at for each in written)
 
     def _give_up(self, review: Review, episode: Episode, why: str) -> None:
-        self.policy.records.queue.finish(review, "failed")
-        self.policy.records.tell(f"Gave up learning from “{one_line(episode.request, 50)}”. {why}", episode.person)
+        self.records.queue.finish(review, "failed")
+        self.records.tell(f"Gave up learning from “{one_line(episode.request, 50)}”. {why}", episode.person)
 
     async def _judge_correction(self, episode: Episode) -> None:
-        records = self.policy.records
+        records = self.records
         if not (earlier := records.episodes.latest(episode.session_id, before=episode.id)):
             return
-        async with aclosing(await self.open_model(episode)) as model:
+        async with aclosing(await self._open_model(episode)) as model:
             if model.info.is_compact:
                 is_correction = await self._hear(model, earlier.request, episode) in ("rule", "mistake")
             else:
@@ -116,9 +121,9 @@ class Reviewer:
             records.queue.add(episode.id, episode.id)
 
     async def _corrects(self, model: Model, earlier: Episode, episode: Episode) -> bool:
-        parts = (earlier.request, messages_of(self.sessions, earlier, earlier)[-1].content, episode.request)
+        parts = (earlier.request, messages_of(self.records, earlier, earlier)[-1].content, episode.request)
         question = "REQUEST: {}\n\nANSWER: {}\n\nNEXT MESSAGE: {}".format(*(cut_middle(part, 1500) for part in parts))
-        prompt = Prompt(prompt_text("tekne.learning", "correction"), [Message("user", question)])
+        prompt = Prompt(prompt_text("tekne.features.learning", "correction"), [Message("user", question)])
         answer = (await model.complete(prompt, ignore)).message.content
         return answer.lstrip(" \n*\"'`").upper().startswith("YES")
 
@@ -126,7 +131,7 @@ class Reviewer:
         """Sort the user's message, and keep it as a note if it is meant to last."""
         said = one_line(episode.request, compact_review.MAX_SAID_CHARACTERS)
         kind = await compact_review.kind_of(model, task, said)
-        if kind in ("rule", "about me") and (memory := self.memory_for(episode)):
+        if kind in ("rule", "about me") and (memory := self._memory_for(episode)):
             is_for_a_task = kind == "rule" and task
             note = compact_review.rule_note(task, said) if is_for_a_task else said
             await _keep_notes(memory[0], [{"target": "memory" if is_for_a_task else "user", "content": note}])
@@ -136,18 +141,18 @@ class Reviewer:
         episode = work.last
         if episode.outcome == "failure":
             return
-        if not staged.steps and not self.policy.records.episodes.latest(episode.session_id, before=episode.id):
+        if not staged.steps and not self.records.episodes.latest(episode.session_id, before=episode.id):
             await self._hear(model, "", episode)  # Later messages of a session are heard as possible corrections.
         task = max(work.episodes, key=lambda each: each.steps)
-        steps = steps_in(messages_of(self.sessions, task, task))
+        steps = steps_in(messages_of(self.records, task, task))
         if not work.used and (change := await compact_review.skill_from(model, task.request, steps)):
             staged.stage(change)
 
     async def _review(self, review: Review, work: Work) -> None:
-        records, episode = self.policy.records, work.last
+        records, episode = self.records, work.last
         is_directed = bool(review.focus or work.failed_attempt)
         staged = StagedChanges(self.policy, episode, steps_in(work.messages), set(work.used), is_directed)
-        tools, system = [manage_tool(staged.stage)], prompt_text("tekne.learning", "review")
+        tools, system = [manage_tool(staged.stage)], prompt_text("tekne.features.learning", "review")
         notes: list[dict[str, Any]] = []
         reason = ""
 
@@ -155,22 +160,27 @@ class Reviewer:
             notes.append(arguments)
             return ToolResult("Noted.")
 
-        if memory := episode.outcome != "failure" and self.memory_for(episode):
+        if memory := episode.outcome != "failure" and self._memory_for(episode):
             tools.append(replace(memory[0], run=note_later))
             system = f"{system}\n\n{memory[1]}"
-        async with aclosing(await self.open_model(episode)) as model:
+        async with aclosing(await self._open_model(episode)) as model:
             if model.info.is_compact:
                 await self._review_compactly(model, staged, work)
             else:
-                text = "\n\n".join(brief(records, self.sessions, work, review.focus, model.info))
+                text = "\n\n".join(brief(records, work, review.focus, model.info))
                 history = Scratch([Message("user", text)])
-                loop = Loop(model, Toolbox(tools, self.limit, searchable=False), history, ignore)
+                loop = Loop(
+                    model,
+                    Toolbox(tools, OutputLimit(5000, self.app.home.cache / "output"), searchable=False),
+                    history,
+                    ignore,
+                )
                 with suppress(EmptyReplyError):  # Some models have nothing to add after their call.
                     await loop.run(system, MAX_TURNS)
                     reason = loop.reply
         # The outcome may have changed while the model was thinking.
         with records.writer.lock:
-            now = work_of(records, self.sessions, review)
+            now = work_of(records, review)
             if not records.queue.is_waiting(review) or not now:
                 return
             if [each.id for each in now.episodes] != [each.id for each in work.episodes]:
@@ -180,11 +190,11 @@ class Reviewer:
             await _keep_notes(memory[0], notes)
 
     def _keep(self, staged: StagedChanges, work: Work, reply: str) -> None:
-        records, episode = self.policy.records, work.last
-        context = [each.message for each in self.sessions.messages(episode.session_id, 0, episode.last_message_id)]
+        records, episode = self.records, work.last
+        context = [each.message for each in self.app.sessions.messages(episode.session_id, 0, episode.last_message_id)]
         origin = RevisionOrigin(
             "review",
-            one_line(self.policy.secrets.mask(reply), 200) or f"Learned from “{one_line(work.request, 80)}”.",
+            one_line(self.app.secrets.mask(reply), 200) or f"Learned from “{one_line(work.request, 80)}”.",
             episode.session_id,
             episode.id,
             episode.person,

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from tekne.learning.episodes import Episode
-from tekne.learning.following import Step, steps_in
-from tekne.learning.records import Records
-from tekne.store.sessions import Sessions
+from tekne.features.learning.episodes import Episode
+from tekne.features.learning.following import Step, steps_in
+from tekne.features.learning.records import Records
 from tekne.store.terms import terms
 
 EARLIER_TASKS = 200
@@ -46,7 +45,7 @@ def resembles_an_earlier_task(records: Records, episode: Episode) -> bool:
     return False
 
 
-def recurring_commands(records: Records, sessions: Sessions, episode: Episode, steps: Sequence[Step]) -> list[str]:
+def recurring_commands(records: Records, episode: Episode, steps: Sequence[Step]) -> list[str]:
     """Commands that this run shares with the latest runs of a skill that has no script yet, if there are several."""
     for use in records.uses.of_episode(episode.id):
         head = records.revisions.head(use.skill)
@@ -57,7 +56,7 @@ def recurring_commands(records: Records, sessions: Sessions, episode: Episode, s
         earlier = filter(None, map(records.episodes.find, [n for n in numbers if n and n != episode.id][-RECENT_USES:]))
         before: set[str] = set()
         for each in earlier:
-            stored = sessions.messages(each.session_id, each.first_message_id, each.last_message_id)
+            stored = records.app.sessions.messages(each.session_id, each.first_message_id, each.last_message_id)
             before.update(_shape(step.command) for step in steps_in([one.message for one in stored]))
         again = [step.command for step in steps if step.command and not step.failed and _shape(step.command) in before]
         if len(set(again)) >= 2:

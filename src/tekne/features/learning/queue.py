@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tekne.learning.episodes import Episode, Episodes
+from tekne.features.learning.episodes import Episode, Episodes
 from tekne.store.database import Database
 
 MAX_ATTEMPTS = 3

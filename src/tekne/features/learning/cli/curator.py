@@ -2,10 +2,11 @@
 
 import click
 
-from tekne.app.learning import curator, records
 from tekne.console.io import json_option, open_app, print_json, print_result, print_table, when
+from tekne.features.learning import decisions
+from tekne.features.learning.curator import Curator
+from tekne.features.learning.records import records
 from tekne.features.skills.service import RevisionOrigin
-from tekne.learning import decisions
 
 
 @click.group("curator")
@@ -18,7 +19,7 @@ def command() -> None:
 def status(as_json: bool) -> None:
     """Show when it last ran, and which skills are stale, pinned or archived."""
     app = open_app()
-    tidy, kept = curator(app), records(app)
+    tidy, kept = Curator(records(app)), records(app)
     kept.library.refresh()
     state = "off" if not tidy.settings.enabled else "paused" if tidy.is_paused else "on"
     groups = {
@@ -39,7 +40,7 @@ def status(as_json: bool) -> None:
 @json_option
 def run(dry_run: bool, as_json: bool) -> None:
     """Mark and archive unused skills, and propose merges."""
-    tidy = curator(open_app())
+    tidy = Curator(records(open_app()))
     plan, told = tidy.plan(), [] if dry_run else tidy.run()
     if as_json:
         print_json(plan)
@@ -52,14 +53,14 @@ def run(dry_run: bool, as_json: bool) -> None:
 @command.command()
 def pause() -> None:
     """Stop it running by itself."""
-    curator(open_app()).pause(True)
+    Curator(records(open_app())).pause(True)
     print_result("The curator is paused.")
 
 
 @command.command()
 def resume() -> None:
     """Let it run by itself again."""
-    curator(open_app()).pause(False)
+    Curator(records(open_app())).pause(False)
     print_result("The curator will run again.")
 
 

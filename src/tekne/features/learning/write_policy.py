@@ -1,11 +1,13 @@
 """The one way by which a model's change reaches a skill: refused, held for approval, or applied."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.features.learning.records import Records
+from tekne.features.learning.settings import WritingSettings
 from tekne.features.skills.service import (
     FILE_NAME,
     Draft,
@@ -18,30 +20,17 @@ from tekne.features.skills.service import (
     document_of,
     text_of,
 )
-from tekne.learning.records import Records
-from tekne.safety.secrets import Secrets
-
-# Keys that were pasted into a chat are not in .env, so only their shape tells.
-_KEY_SHAPES = re.compile(
-    r"\b(?:sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|xox[abprs]-[\w-]{20,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35})"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----"
-)
+from tekne.runtime.rights import granted_to
 
 
 @dataclass(frozen=True)
 class SkillWritePolicy:
     records: Records
-    secrets: Secrets
-    write_approval: Callable[[], bool]
-    may_write: Callable[[str], bool]
-    """Whether skills may be written for this person."""
-    rules_in: Callable[[str], list[str]]
-    """The approval rules that a shell script trips."""
 
     def draft_for(self, change: SkillEdit, person: str) -> Draft:
         """The skill that the change is to, not yet changed."""
         records = self.records
-        if not self.may_write(person):
+        if person and "skills" not in granted_to(records.app, person):
             raise TekneError("Skills are not written for this person.", "Leave the skills as they are.")
         records.library.refresh()
         if change.action == "create":
@@ -56,7 +45,8 @@ class SkillWritePolicy:
         """Raises if the change may not be made at all. Returns the scan's caution, if it has one."""
         self._require_unpinned(draft.name)
         added = "\n".join(added_lines(draft.before, draft.files))
-        if self.secrets.holds_secret(added) or self.secrets.mask_in(added) or _KEY_SHAPES.search(added):
+        secrets = self.records.app.secrets
+        if secrets.holds_secret(added) or secrets.mask_in(added):
             raise TekneError("A skill may not hold a secret.", "Refer to an environment variable, as in $API_KEY.")
         if how := self.records.proposals.refusal_of(draft):
             raise TekneError(f"This same change was {how} before.", "Leave the skill as it is.")
@@ -81,7 +71,7 @@ class SkillWritePolicy:
             self._require_current(draft)
             if why := self._reason_to_hold(draft, origin) or caution:
                 return [self._hold(draft, origin, why)]
-            if not (why := _reason_to_hold_code(draft, origin, self.rules_in)):
+            if not (why := _reason_to_hold_code(draft, origin, self.records.app.home)):
                 return [self._apply(draft, origin)]
             told, prose = [], _without_new_code(draft)
             if prose.is_changed:
@@ -103,7 +93,7 @@ class SkillWritePolicy:
     def _reason_to_hold(self, draft: Draft, origin: RevisionOrigin) -> str:
         skill = self.records.library.find(draft.name) if draft.base else None
         reasons = {
-            "skills.write_approval is on": self.write_approval(),
+            "skills.write_approval is on": self.records.app.current_config().read(WritingSettings).write_approval,
             "another agent suggested it": origin.author == "guest",
             "text that the model had read tripped the injection scan": origin.suspicious,
             f"it is a {skill.source if skill else ''} skill": skill and skill.source in ("hub", "builtin"),
@@ -129,13 +119,17 @@ class SkillWritePolicy:
         return f"{verb} the skill {draft.name}{mark}: {one_line(origin.reason, 80)}".removesuffix(": ")
 
 
-def _reason_to_hold_code(draft: Draft, origin: RevisionOrigin, rules_in: Callable[[str], list[str]]) -> str:
+def _reason_to_hold_code(draft: Draft, origin: RevisionOrigin, home: Home) -> str:
+    from tekne.safety.own_files import OwnFiles
+    from tekne.safety.shell_risks import Reader
+
     scripts = _changed_scripts(draft)
     if origin.untrusted and (scripts or _has_new_checks(draft)):
         return "it adds a script or a check after reading untrusted content"
     # Inside a script, a destructive command would run with no question asked.
     shell_scripts = (text_of(draft.files, name) for name in scripts if name.endswith((".sh", ".bash")))
-    rule = next((rule for text in shell_scripts for rule in rules_in(text)), "")
+    actions = (action for text in shell_scripts for action in Reader(OwnFiles(home), Path()).script(text))
+    rule = next((action.rule for action in actions if action.rule), "")
     return rule and f"its script has a command that needs approval ({rule})"
 
 

@@ -7,11 +7,11 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.contracts.messages import Message
 from tekne.contracts.text import one_line
+from tekne.features.learning.episodes import Evidence
+from tekne.features.learning.following import Following, Step, following, steps_in
+from tekne.features.learning.records import Records
+from tekne.features.learning.uses import How
 from tekne.features.skills.service import Revision, checks_of, document_of
-from tekne.learning.episodes import Evidence
-from tekne.learning.following import Following, Step, following, steps_in
-from tekne.learning.records import Records
-from tekne.learning.uses import How
 
 MAX_CHECKS = 5
 _COULD_NOT_RUN = (None, 126, 127)

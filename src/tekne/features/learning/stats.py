@@ -4,10 +4,10 @@ from statistics import median
 
 from msgspec import Struct
 
+from tekne.features.learning.episodes import Episode
+from tekne.features.learning.records import Records
+from tekne.features.learning.trials import is_proven
 from tekne.features.skills.service import PEOPLE, Revision
-from tekne.learning.episodes import Episode
-from tekne.learning.records import Records
-from tekne.learning.trials import is_proven
 
 
 class VersionStats(Struct, frozen=True):

@@ -7,12 +7,11 @@ from tekne.agent.digest import digest
 from tekne.contracts.messages import Message
 from tekne.contracts.models import BYTES_PER_TOKEN, ModelInfo
 from tekne.contracts.text import cut_middle, one_line
-from tekne.learning.episodes import Episode
-from tekne.learning.following import steps_in
-from tekne.learning.queue import Review
-from tekne.learning.records import Records
-from tekne.learning.triggers import recurring_commands
-from tekne.store.sessions import Sessions
+from tekne.features.learning.episodes import Episode
+from tekne.features.learning.following import steps_in
+from tekne.features.learning.queue import Review
+from tekne.features.learning.records import Records
+from tekne.features.learning.triggers import recurring_commands
 
 MAX_SKILLS_SHOWN = 3
 
@@ -37,7 +36,7 @@ class Work:
         return (self.failed_attempt or max(self.episodes, key=lambda each: each.steps)).request
 
 
-def work_of(records: Records, sessions: Sessions, review: Review) -> Work | None:
+def work_of(records: Records, review: Review) -> Work | None:
     """None if the user undid it."""
     last = records.episodes.get(review.episode_id)
     span = [
@@ -53,17 +52,20 @@ def work_of(records: Records, sessions: Sessions, review: Review) -> Work | None
     )
     uses = [use for each in filter(None, (*span, faulted)) for use in records.uses.of_episode(each.id)]
     used = [use.skill for use in uses if use.how != "ignored" or last.outcome != "failure"]
-    return Work(span, messages_of(sessions, span[0], last), faulted, list(dict.fromkeys(used)))
+    return Work(span, messages_of(records, span[0], last), faulted, list(dict.fromkeys(used)))
 
 
-def messages_of(sessions: Sessions, first: Episode, last: Episode) -> list[Message]:
-    return [each.message for each in sessions.messages(last.session_id, first.first_message_id, last.last_message_id)]
+def messages_of(records: Records, first: Episode, last: Episode) -> list[Message]:
+    return [
+        each.message
+        for each in records.app.sessions.messages(last.session_id, first.first_message_id, last.last_message_id)
+    ]
 
 
-def brief(records: Records, sessions: Sessions, work: Work, focus: str, model: ModelInfo) -> Iterator[str]:
+def brief(records: Records, work: Work, focus: str, model: ModelInfo) -> Iterator[str]:
     tokens, last = model.budget(0.35, 30_000) // BYTES_PER_TOKEN, work.last
     if attempt := work.failed_attempt:
-        record = digest(messages_of(sessions, attempt, attempt), tokens // 4)
+        record = digest(messages_of(records, attempt, attempt), tokens // 4)
         yield f"An earlier attempt, which the user faulted. {attempt.detail}\n<record>\n{record}\n</record>"
     yield f"<record>\n{digest(work.messages, tokens)}\n</record>"
     yield {
@@ -77,7 +79,7 @@ def brief(records: Records, sessions: Sessions, work: Work, focus: str, model: M
         yield f"The task had this skill:\n{cut_middle(skill.text(), model.budget(0.25 / len(skills), 10_000))}"
         for lines, how in records.proposals.refusals(skill.name)[:3]:
             yield f"This change to it was {how}, so do not make it again: {one_line(' '.join(lines), 300)}"
-    if last.outcome != "failure" and (again := recurring_commands(records, sessions, last, steps_in(work.messages))):
+    if last.outcome != "failure" and (again := recurring_commands(records, last, steps_in(work.messages))):
         listed = "\n".join(one_line(command, 300) for command in again[:10])
         yield (
             "These commands recur whenever the skill is used. Put them in one file under scripts/ with write_file,"

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
+from tekne.features.learning.records import Records
+from tekne.features.learning.trials import judge
 from tekne.features.skills.service import PEOPLE, Draft, Proposal, Revision, RevisionOrigin
-from tekne.learning.records import Records
-from tekne.learning.trials import judge
 
 
 def pending(records: Records, person: str = "") -> list[Proposal]:

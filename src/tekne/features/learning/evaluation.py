@@ -7,12 +7,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from tekne.features.learning import intervals
+from tekne.features.learning.cases import Case
+from tekne.features.learning.intervals import Estimate
+from tekne.features.learning.records import Records
+from tekne.features.learning.trials import judge
 from tekne.features.skills.service import Revision
-from tekne.learning import intervals
-from tekne.learning.cases import Case
-from tekne.learning.intervals import Estimate
-from tekne.learning.records import Records
-from tekne.learning.trials import judge
 
 Verdict = Literal["helps", "hurts", "not enough evidence"]
 

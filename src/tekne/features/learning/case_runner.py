@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tekne.app.learning import records
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
-from tekne.execution.output import OutputLimit, Spool
+from tekne.features.learning.cases import FOLDER, Case
+from tekne.features.learning.evaluation import TrialRun
+from tekne.features.learning.records import records
+from tekne.features.learning.settings import LearningSettings
 from tekne.features.skills.service import Revision, slug, write_folder
-from tekne.learning.cases import FOLDER, Case
-from tekne.learning.evaluation import TrialRun
-from tekne.learning.settings import LearningSettings
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.options import Options
@@ -69,8 +68,5 @@ class Trial:
     async def _passes(self, chat: Chat, case: Case) -> bool:
         workspace, seconds = chat.scope.workspace, self.app.config.read(LearningSettings).check_timeout
         await workspace.commands.require(case.check, workspace.started_in)
-        spool = Spool(OutputLimit(2000, workspace.saved_output))
-        try:
-            return await workspace.shell.run(case.check, spool, seconds, str(workspace.started_in)) == 0
-        finally:
-            spool.finish()
+        code, _ = await workspace.run(case.check, seconds, str(workspace.started_in))
+        return code == 0

@@ -1,26 +1,26 @@
 """Keeping reviews out of the user's way: after a few idle seconds, or in another process once this one has gone."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from tekne.contracts.errors import TekneError
+from tekne.features.learning.curator import Curator
+from tekne.features.learning.records import Records
+from tekne.runtime.app import App
 
 IDLE_SECONDS = 3
 
 
 @dataclass
 class Background:
-    is_due: Callable[[], bool]
-    run: Callable[[], Awaitable[list[TekneError]]]
-    run_elsewhere: Callable[[], object]
+    records: Records
     shares_the_model: bool
     """The model runs on this machine, so a review would slow the next reply."""
     _task: asyncio.Task[None] | None = field(default=None, init=False)
     _is_running: bool = field(default=False, init=False)
 
     def start_when_idle(self) -> None:
-        if (not self._task or self._task.done()) and self.is_due():
+        if (not self._task or self._task.done()) and is_due(self.records):
             self._task = asyncio.create_task(self._when_idle())
 
     async def give_way(self) -> None:
@@ -29,21 +29,40 @@ class Background:
 
     async def run_now(self) -> list[TekneError]:
         await self._stop()
-        return await self.run()
+        return await catch_up(self.records)
 
     async def hand_over(self) -> None:
         await self._stop()
-        if self._task and self.is_due():
-            self.run_elsewhere()
+        if self._task and is_due(self.records):
+            review_elsewhere(self.records.app)
 
     async def _when_idle(self) -> None:
         await asyncio.sleep(IDLE_SECONDS)
         self._is_running = True
         try:
-            await self.run()
+            await catch_up(self.records)
         finally:
             self._is_running = False
 
     async def _stop(self) -> None:
         if self._task and self._task.cancel():
             await asyncio.wait([self._task])
+
+
+def is_due(records: Records) -> bool:
+    return bool(records.due_reviews()) or Curator(records).is_due()
+
+
+def review_elsewhere(app: App) -> None:
+    app.launch(["tekne", "learn", "--unattended"], app.home.logs / "review.log")
+
+
+async def catch_up(records: Records) -> list[TekneError]:
+    """Run the waiting reviews, and the curator if it is due. Returns what went wrong."""
+    from tekne.features.learning.reviewer import Reviewer
+
+    errors, curator = await Reviewer(records).run_waiting(), Curator(records)
+    curator.expire_notes()
+    for line in curator.run() if curator.is_due() else ():
+        records.tell(line)
+    return errors

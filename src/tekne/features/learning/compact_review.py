@@ -12,8 +12,8 @@ from tekne.contracts.events import ignore
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Model, Prompt
 from tekne.contracts.text import FILE_NAME, one_line
+from tekne.features.learning.following import Step
 from tekne.features.skills.service import SkillEdit
-from tekne.learning.following import Step
 
 Kind = Literal["rule", "mistake", "about me", "new task", "chat"]
 
@@ -89,7 +89,7 @@ async def _filled_in(
         for message in (Message("user", asked), Message("assistant", json.dumps(answer, ensure_ascii=False)))
     ]
     schema = {"type": "object", "properties": form, "required": list(form), "additionalProperties": False}
-    asked = Prompt(prompt_text("tekne.learning", prompt), [*shown, Message("user", text)], schema=schema)
+    asked = Prompt(prompt_text("tekne.features.learning", prompt), [*shown, Message("user", text)], schema=schema)
     answer = strictly(unfenced((await model.complete(asked, ignore)).message.content))
     if not isinstance(answer, dict) or not all(map(answer.get, form)):
         raise TekneError("The model did not fill in the review's form.", "Give `auxiliary.review` a larger model.")

@@ -1,1 +1,0 @@
-"""Learning from work: episodes and their evidence, reviews, trials, evaluation and the curator."""

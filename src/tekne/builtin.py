@@ -29,5 +29,6 @@ SUBCOMMANDS = {
     "curator": "learning.cli.curator:command",
     "feedback": "learning.cli.reviews:feedback",
     "learn": "learning.cli.reviews:learn",
+    "mcp": "mcp.cli:command",
 }  # end
 """Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`."""

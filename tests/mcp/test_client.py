@@ -71,7 +71,7 @@ def test_a_known_server_is_offered_and_suggested_without_being_started(tekne, mo
     assert '"name":"mcp__odd__add"' in found
     assert "Unknown tool" in left_out
     assert starts(tekne) == 1
-    assert "tekne.mcp.provider" in run.stderr
+    assert "tekne.features.mcp.provider" in run.stderr
     assert "mcp.client" not in run.stderr
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from tekne.config.home import Home
 from tekne.config.loading import Config
-from tekne.mcp.settings import read_servers
-from tekne.mcp.shaping import plain_schema, safe_name
+from tekne.features.mcp.settings import read_servers
+from tekne.features.mcp.shaping import plain_schema, safe_name
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import random
 import pytest
 from mcp_types.methods import validate_server_result
 
-from tekne.mcp.tool_list import repair_tool
+from tekne.features.mcp.tool_list import repair_tool
 from tests.support.mcp import awkward
 from tests.support.scripted import call
 

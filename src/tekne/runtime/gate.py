@@ -9,7 +9,7 @@ from tekne.contracts.extension import Extension
 from tekne.contracts.tools import Tool, ToolProvider
 from tekne.people.rights import ANYONE
 from tekne.runtime.app import App
-from tekne.runtime.rights import extra_toolsets, rights_of
+from tekne.runtime.rights import rights_of
 from tekne.runtime.scope import Scope
 from tekne.tools.settings import DisabledToolsetSettings, ToolsetSettings
 from tekne.tools.toolsets import ToolsetChoice
@@ -64,7 +64,6 @@ class ToolGate(Extension):
     async def _is_still_served(self, tool: Tool) -> bool:
         for provider in self.scope.toolbox.tool_providers:
             if provider.toolset == tool.toolset:
-                extra_toolsets(self.scope.app)  # Takes up a change in the settings.
                 await provider.load(meant=True)
                 return any(each.spec.name == tool.spec.name for each in provider.tools())
         return True

@@ -2,7 +2,7 @@
 
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted
-from tekne.mcp.pool import Pool
+from tekne.features.mcp.pool import Pool
 from tekne.runtime.app import App
 
 
@@ -31,6 +31,5 @@ async def health_checks(app: App) -> list[Check]:
 
 
 def _open_pool(app: App) -> Pool:
-    from tekne.mcp.pool import Pool
 
     return Pool(app.secrets.mask)

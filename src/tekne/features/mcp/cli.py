@@ -15,10 +15,10 @@ from tekne.config.yaml_text import YamlError
 from tekne.console.io import has_terminal, json_option, open_app, print_json, print_result, print_table, read_stdin, say
 from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.contracts.text import counted, one_line
+from tekne.features.mcp.server import Server, ServerStatus
 from tekne.features.mcp.service import servers
-from tekne.mcp.server import Server, ServerStatus
-from tekne.mcp.settings import read_servers
-from tekne.mcp.shaping import MAX_SERVER_NAME, safe_name
+from tekne.features.mcp.settings import read_servers
+from tekne.features.mcp.shaping import MAX_SERVER_NAME, safe_name
 from tekne.runtime.app import App
 
 _SHARED = ("skills", "memory", "session_search")
@@ -147,7 +147,7 @@ def serve(also: tuple[str, ...], only: tuple[str, ...]) -> None:
     """Offer your skills to another agent, over stdio, and your notes and history if you say so."""
     if not find_spec("mcp"):
         raise MissingExtraError("Serving", "mcp")
-    from tekne.app.sharing import share
+    from tekne.features.mcp.mcp_server import share
 
     if has_terminal():
         say(

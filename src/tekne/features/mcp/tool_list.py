@@ -7,8 +7,8 @@ from mcp import types
 from mcp.client import MCPMessage, SendNext
 
 from tekne.contracts.text import one_line
-from tekne.mcp.record import RemoteTool
-from tekne.mcp.shaping import MAX_DESCRIPTION, plain_schema
+from tekne.features.mcp.record import RemoteTool
+from tekne.features.mcp.shaping import MAX_DESCRIPTION, plain_schema
 
 log = logging.getLogger(__name__)
 

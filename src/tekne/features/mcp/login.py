@@ -11,8 +11,8 @@ from mcp.client import oauth
 
 from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
-from tekne.mcp.settings import ServerSettings
-from tekne.mcp.transports import plain_http
+from tekne.features.mcp.settings import ServerSettings
+from tekne.features.mcp.transports import plain_http
 
 
 @dataclass(frozen=True)

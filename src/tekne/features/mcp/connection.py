@@ -16,12 +16,12 @@ from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.contracts.user import User
-from tekne.mcp import transports
-from tekne.mcp.login import McpLogin
-from tekne.mcp.questions import fill_in
-from tekne.mcp.record import ToolListing
-from tekne.mcp.settings import ServerSettings
-from tekne.mcp.tool_list import remote_tool, repair_tool_list
+from tekne.features.mcp import transports
+from tekne.features.mcp.login import McpLogin
+from tekne.features.mcp.questions import fill_in
+from tekne.features.mcp.record import ToolListing
+from tekne.features.mcp.settings import ServerSettings
+from tekne.features.mcp.tool_list import remote_tool, repair_tool_list
 
 MAX_PAGES = 100
 MAX_TOOLS = 2000

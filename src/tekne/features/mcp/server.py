@@ -14,15 +14,15 @@ from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.contracts.text import cut_middle
 from tekne.contracts.tools import ToolResult
 from tekne.contracts.user import User
-from tekne.mcp.record import Record, ToolListing
-from tekne.mcp.settings import ServerSettings
+from tekne.features.mcp.record import Record, ToolListing
+from tekne.features.mcp.settings import ServerSettings
 
 if TYPE_CHECKING:
     from mcp import Client
 
-    from tekne.mcp.connection import McpConnection
-    from tekne.mcp.login import McpLogin
-    from tekne.mcp.requests import Requests
+    from tekne.features.mcp.connection import McpConnection
+    from tekne.features.mcp.login import McpLogin
+    from tekne.features.mcp.requests import Requests
 
 MAX_ERROR_BYTES = 2000
 
@@ -83,7 +83,7 @@ class Server:
     def login(self) -> "McpLogin":
         if lack := self.lack():
             raise lack
-        from tekne.mcp.login import McpLogin
+        from tekne.features.mcp.login import McpLogin
 
         return McpLogin(self.settings, self.token_file)
 
@@ -105,8 +105,8 @@ class Server:
     async def request(self, send: Callable[["Requests"], Awaitable[ToolResult]], user: User | None) -> ToolResult:
         """`user` answers any question that the server asks meanwhile. Raises `TekneError` in the server's own words."""
         connection = await self.start()
-        from tekne.mcp.connection import NoAnswerError, SessionGoneError
-        from tekne.mcp.requests import Requests
+        from tekne.features.mcp.connection import NoAnswerError, SessionGoneError
+        from tekne.features.mcp.requests import Requests
 
         def through(client: "Client") -> Awaitable[ToolResult]:
             return send(Requests(client, self._media))
@@ -144,7 +144,7 @@ class Server:
             self._connection = None
         if lack := self.lack():
             return lack
-        from tekne.mcp.connection import McpConnection
+        from tekne.features.mcp.connection import McpConnection
 
         self._connection = McpConnection(self.name, self.settings, self.login(), self._listed)
         try:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tekne.config.files import replace_file
-from tekne.mcp.settings import ServerSettings
+from tekne.features.mcp.settings import ServerSettings
 
 
 class RemoteTool(Struct, frozen=True):

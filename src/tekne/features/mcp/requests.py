@@ -9,8 +9,8 @@ import msgspec
 from mcp import Client, MCPError
 
 from tekne.contracts.tools import ToolResult
-from tekne.mcp.connection import all_pages
-from tekne.mcp.results import call_result, rendered
+from tekne.features.mcp.connection import all_pages
+from tekne.features.mcp.results import call_result, rendered
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from tekne.contracts.events import Notice
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult, tool
 from tekne.features.learning.service import SkillWritePolicy, records
+from tekne.features.mcp.serving import serve
 from tekne.features.memory.service import HistorySearch, MemorySettings, history_tool, search_notes
 from tekne.features.skills.service import (
     RevisionOrigin,
@@ -17,7 +18,6 @@ from tekne.features.skills.service import (
     manage_tool,
     reading_tools,
 )
-from tekne.mcp.serving import serve
 from tekne.runtime.app import App
 from tekne.runtime.toolbox import output_limit
 from tekne.tools.settings import DisabledToolsetSettings
@@ -39,7 +39,7 @@ async def share(app: App, toolsets: Collection[str]) -> None:
             expand(app.current_config().read(DisabledToolsetSettings).disabled_toolsets, ())
         )
 
-    tools = [each for each in _Library(app).tools() if each.toolset in offered()]
+    tools = [each for each in _SharedTools(app).tools() if each.toolset in offered()]
 
     async def call(name: str, arguments: dict[str, Any]) -> ToolResult:
         # A client cannot open the file in which the rest of a long result would be saved, so each tool bounds its own.
@@ -48,11 +48,11 @@ async def share(app: App, toolsets: Collection[str]) -> None:
         text = f"{FROM_OUTSIDE}\n{result.text}" if result.untrusted else result.text
         return replace(result, text=app.secrets.mask(text))
 
-    await serve(tools, call, prompt_text("tekne.mcp", "shared") if "skills" in offered() else "")
+    await serve(tools, call, prompt_text("tekne.features.mcp", "shared") if "skills" in offered() else "")
 
 
 @dataclass(frozen=True)
-class _Library:
+class _SharedTools:
     app: App
 
     def tools(self) -> list[Tool]:
@@ -72,19 +72,17 @@ class _Library:
         return "\n".join(f"- {each.text}" for each in notes) or "Nothing was found. Try other words."
 
     def _suggest(self, change: SkillEdit) -> str:
-        keeping = SkillWritePolicy(records(self.app))
-        proposals = keeping.records.proposals
-        with keeping.records.writer.lock:
+        policy = SkillWritePolicy(records(self.app))
+        proposals = policy.records.proposals
+        with policy.records.writer.lock:
             if sum(each.origin.author == "guest" for each in proposals.pending()) >= MAX_WAITING:
                 raise TekneError(
                     f"{MAX_WAITING} suggestions are waiting.", "Ask the user to run `tekne skills pending`."
                 )
-            draft = keeping.draft_for(change, "")
+            draft = policy.draft_for(change, "")
             draft.apply(change)
             # There is no telling what the other agent had read.
-            told = keeping.commit(
-                draft, RevisionOrigin("guest", "Suggested through `tekne mcp serve`.", untrusted=True)
-            )
+            told = policy.commit(draft, RevisionOrigin("guest", "Suggested through `tekne mcp serve`.", untrusted=True))
         for text in told:
             self.app.notifications.post(Notice(text))
         return "It waits for the user, who sees it with `tekne skills pending`." if told else "That changes nothing."

@@ -23,7 +23,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.mcp.settings import ServerSettings
+from tekne.features.mcp.settings import ServerSettings
 
 MAX_EVENT_BYTES = 50_000_000
 MAX_LOGGED_BYTES = 1_000_000

@@ -7,9 +7,9 @@ from weakref import WeakSet
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
-from tekne.mcp.server import Server
-from tekne.mcp.settings import read_servers
-from tekne.mcp.shaping import MAX_SERVER_NAME, safe_name
+from tekne.features.mcp.server import Server
+from tekne.features.mcp.settings import read_servers
+from tekne.features.mcp.shaping import MAX_SERVER_NAME, safe_name
 
 
 class Pool:

@@ -1,4 +1,4 @@
-"""A server's tools, as one conversation is offered them."""
+"""MCP servers and their tools, as one conversation is offered them."""
 
 import asyncio
 import re
@@ -7,16 +7,23 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tekne.contracts.errors import TekneError
+from tekne.contracts.extension import Extension, Request
+from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import one_line
-from tekne.contracts.tools import Tool, ToolResult, ToolSpec, tool
+from tekne.contracts.tools import Tool, ToolProvider, ToolResult, ToolSpec, tool
 from tekne.contracts.user import User
-from tekne.mcp.pool import Pool
-from tekne.mcp.record import RemoteTool, ToolListing
-from tekne.mcp.server import Server
-from tekne.mcp.shaping import MAX_NAME, safe_name, typed_arguments
+from tekne.features.mcp.record import RemoteTool, ToolListing
+from tekne.features.mcp.server import Server
+from tekne.features.mcp.service import servers
+from tekne.features.mcp.shaping import MAX_NAME, safe_name, typed_arguments
+from tekne.runtime.app import App
+from tekne.runtime.scope import Scope
+from tekne.tools.finding import ranked, signature
 
 if TYPE_CHECKING:
-    from tekne.mcp.requests import Requests
+    from tekne.features.mcp.requests import Requests
+
+MAX_SUGGESTED = 3
 
 PATIENCE_SECONDS = 15
 """How long a search waits for a server that it did not name."""
@@ -25,9 +32,10 @@ PATIENCE_SECONDS = 15
 class McpToolProvider:
     """It finds its server afresh at each use, since another conversation may have reloaded the settings."""
 
-    def __init__(self, pool: Pool, server: Server, user: User | None) -> None:
+    def __init__(self, app: App, server: Server, user: User | None) -> None:
         self.toolset = server.toolset
-        self._pool = pool
+        self._app = app
+        self._pool = servers(app)
         self._name = server.name
         self._prefix = f"mcp__{server.slug}__"
         self._user = user
@@ -60,6 +68,7 @@ class McpToolProvider:
         return any(_words(name) in _words(text) for name in names)
 
     async def load(self, *, meant: bool) -> None:
+        self._pool.configure(self._app.config)
         if not (server := self.server) or server.record.listing:
             return
         if server.failure and not meant:
@@ -116,3 +125,33 @@ class McpToolProvider:
 
 def _words(text: str) -> str:
     return " ".join(["", *re.findall(r"[^\W_]+", text.lower()), ""])
+
+
+MAX_SUGGESTED_BYTES = 600
+
+
+class McpExtension(Extension):
+    def __init__(self, scope: Scope) -> None:
+
+        self._scope = scope
+        self._pool = pool = servers(scope.app)
+        self._providers = [McpToolProvider(scope.app, each, scope.user) for each in pool.servers.values()]
+        pool.hold(self)
+
+    def tool_providers(self) -> Sequence[ToolProvider]:
+        return [each for each in self._providers if each.server]
+
+    async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
+        """The tools that the request seems to call for, which saves the model a search."""
+        if self._scope.model.info.is_compact:
+            return ()  # Compact mode offers them in its own form.
+        tools = [each for provider in self._scope.toolbox.tool_providers for each in provider.tools()]
+        said = "\n".join(each.text for message in history for each in message.attachments if each.kind == "tools")
+        lines, room = [], self._scope.model.info.budget(0.03, MAX_SUGGESTED_BYTES)
+        for each in ranked(tools, request.text, min_terms=2)[:MAX_SUGGESTED]:
+            if (line := signature(each.spec)) not in said and (room := room - len(line.encode())) >= 0:
+                lines.append(line)
+        return [Attachment("tools", "", f"[tool_call can run: {'; '.join(lines)}]")] if lines else []
+
+    async def aclose(self) -> None:
+        await self._pool.release(self)

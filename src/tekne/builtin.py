@@ -30,5 +30,6 @@ SUBCOMMANDS = {
     "feedback": "learning.cli.reviews:feedback",
     "learn": "learning.cli.reviews:learn",
     "mcp": "mcp.cli:command",
+    "paperclip": "paperclip.cli:command",
 }  # end
 """Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`."""

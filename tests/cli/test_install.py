@@ -53,7 +53,7 @@ def test_a_wheel_holds_every_file_and_learns_with_no_extras(tekne, install, tmp_
     subprocess.run([*UV, "build", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
     (wheel,) = tmp_path.glob("*.whl")
     tracked = subprocess.check_output([require_program("git"), "ls-files", "src", "adapters"], cwd=ROOT, text=True)
-    wanted = tracked.replace("src/", "").replace("adapters/paperclip", "tekne/paperclip/adapter").splitlines()
+    wanted = tracked.replace("src/", "").replace("adapters/paperclip", "tekne/features/paperclip/adapter").splitlines()
     assert set(wanted) - set(zipfile.ZipFile(wheel).namelist()) == set()
     install(wheel)
     assert '".[dashboard]"' in tekne.run("dashboard", code=1).stderr

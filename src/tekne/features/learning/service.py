@@ -88,3 +88,10 @@ def give_verdict(
     if is_due(records(app)):
         review_elsewhere(app)
     return "\n".join([*lines, *(() if good else Outcomes(records(app)).offers(episode))])
+
+
+def queue_correction_check(app: App, earlier: Episode, episode_id: int) -> None:
+    """Have a model judge whether this episode's request faults the one before it."""
+    kept = records(app)
+    if kept.episodes.latest(earlier.session_id, before=episode_id) == earlier:
+        kept.queue.add(episode_id, earlier.id, kind="correction")

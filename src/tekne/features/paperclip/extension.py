@@ -9,7 +9,7 @@ from tekne.runtime.scope import Scope
 def extensions(scope: Scope) -> list[Extension]:
     if not (os.environ.get("PAPERCLIP_API_URL") and os.environ.get("PAPERCLIP_AGENT_ID") and scope.options.learns):
         return []
-    from tekne.paperclip.api import Api
-    from tekne.paperclip.extension import PaperclipExtension
+    from tekne.features.paperclip.api import Api
+    from tekne.features.paperclip.toolset import PaperclipExtension
 
     return [PaperclipExtension(Api.from_environment(os.environ))]

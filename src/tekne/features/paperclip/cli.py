@@ -9,23 +9,23 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from tekne.app.paperclip import options_for, work
-from tekne.cli.subcommands import chat as chat_command
 from tekne.config.home import Home
+from tekne.console.chat_flags import chat_flags, options_from
 from tekne.console.io import open_app, print_json, print_result, read_stdin
 from tekne.console.signals import STOPPING, interruptible
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import TurnEnded
 from tekne.contracts.health import Check
 from tekne.execution.processes import kill_tree
+from tekne.features.paperclip import managed_skills
+from tekne.features.paperclip.agent_config import AgentConfig
+from tekne.features.paperclip.api import Api
+from tekne.features.paperclip.install import TYPE, install
+from tekne.features.paperclip.run_log import RunLog
+from tekne.features.paperclip.service import options_for, work
+from tekne.features.paperclip.wake import Wake
 from tekne.features.skills.service import router
 from tekne.models.choice import choose_endpoint
-from tekne.paperclip import managed_skills
-from tekne.paperclip.agent_config import AgentConfig
-from tekne.paperclip.api import Api
-from tekne.paperclip.install import TYPE, install
-from tekne.paperclip.run_log import RunLog
-from tekne.paperclip.wake import Wake
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.doctor import connection_check
@@ -117,7 +117,7 @@ async def _run(app: App, woken: Wake, config: AgentConfig) -> tuple[TurnEnded, b
 
 def _options(config: AgentConfig) -> Options:
     try:
-        return chat_command.options_from(chat_command.command.make_context("chat", config.chat_arguments()).params)
+        return options_from(chat_flags.make_context("chat", config.chat_arguments()).params)
     except click.ClickException as error:
         raise TekneError(f"This agent's settings are not valid: {error.format_message()}", "See extraArgs.") from None
 

@@ -61,7 +61,7 @@ class Wake(Struct, frozen=True, rename="camel"):
         issue = f"{values['taskTitle']}\n\n{values['taskBody']}"
         task = self.comment if is_resumed and self.comment else f"{issue.strip()}\n\n{self.comment}"
         text = rendered(template, values).strip() or task.strip() or "See whether there is work for you."
-        briefing = rendered(prompt_text("tekne.paperclip", "wake"), values)
+        briefing = rendered(prompt_text("tekne.features.paperclip", "wake"), values)
         return Request(text, untrusted=bool(self.issue_id), briefing=re.sub(r"\n+", "\n", briefing))
 
     def _variables(self) -> dict[str, Any]:

@@ -9,11 +9,11 @@ from msgspec.structs import replace as amended
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
-from tekne.features.learning.service import Episode, give_verdict, records
-from tekne.paperclip import managed_skills
-from tekne.paperclip.agent_config import AgentConfig
-from tekne.paperclip.extension import PaperclipExtension
-from tekne.paperclip.wake import Wake
+from tekne.features.learning.service import Episode, give_verdict, queue_correction_check, records
+from tekne.features.paperclip import managed_skills
+from tekne.features.paperclip.agent_config import AgentConfig
+from tekne.features.paperclip.toolset import PaperclipExtension
+from tekne.features.paperclip.wake import Wake
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.options import Options
@@ -43,8 +43,9 @@ async def work(chat: Chat, wake: Wake, config: AgentConfig) -> TurnEnded:
     # The instructions or the managed skills may have changed. If not, the prompt comes out the same.
     chat.transcript.describe(prompt_key="")
     ended = await chat.send(wake.request(config.prompt_template, is_resumed=bool(chat.transcript.messages)))
-    if reopened and wake.comment:
-        _have_comment_judged(app, reopened, ended)
+    if reopened and wake.comment and ended.episode_id and ended.session_id == reopened.session_id:
+        # Any comment may reopen a done issue, thanks included, so it is a failure only if it faults the work.
+        queue_correction_check(app, reopened, ended.episode_id)
     if wake.issue_id:
         toolset = chat.extension(PaperclipExtension)
         _remember(app, wake.issue_id, ended, is_closed=toolset.status == "done")
@@ -70,13 +71,6 @@ def _reopened_run(app: App, wake: Wake) -> Episode | None:
             app.database.execute("DELETE FROM paperclip_issues WHERE id = ?", wake.issue_id)
             return records(app).episodes.find(episode_id)
     return None
-
-
-def _have_comment_judged(app: App, reopened: Episode, ended: TurnEnded) -> None:
-    """Any comment may reopen a done issue, thanks included, so it is a failure only if it faults the work."""
-    kept = records(app)
-    if ended.episode_id and kept.episodes.latest(ended.session_id, before=ended.episode_id) == reopened:
-        kept.queue.add(ended.episode_id, reopened.id, kind="correction")
 
 
 def _remember(app: App, issue_id: str, ended: TurnEnded, *, is_closed: bool) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from tekne.features.paperclip.agent_config import AgentConfig, ManagedSkill
 from tekne.features.skills.service import Skill
-from tekne.paperclip.agent_config import AgentConfig, ManagedSkill
 
 
 def desired(config: AgentConfig) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from tekne.contracts.extension import Extension
 from tekne.contracts.text import cut_middle
 from tekne.contracts.tools import Tool, ToolResult, about, tool
-from tekne.paperclip.api import Api
+from tekne.features.paperclip.api import Api
 
 MAX_LISTED = 50
 MAX_COMMENTS = 20

@@ -1,1 +1,0 @@
-"""The one place that reads settings and wires the parts together."""

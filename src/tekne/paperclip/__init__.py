@@ -1,1 +1,0 @@
-"""Working for Paperclip, the orchestrator. `adapters/paperclip` is the thin JavaScript side of this."""

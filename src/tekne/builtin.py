@@ -15,6 +15,7 @@ _ORDER = (
     "guard",  # After all that add a file's text to a result, so that it masks that too.
     "skills",  # After the guard, so that a refused call installs no package.
     "web",
+    "media",
     "workspace",
 )
 
@@ -22,14 +23,14 @@ FEATURES = Features(tuple(f"tekne.features.{name}" for name in _ORDER))
 
 
 SUBCOMMANDS = {
-    "import": "importer.cli:command",
-    "cron": "cron.cli:command",
     "bundles": "skills.cli.bundles:command",
-    "memory": "memory.cli:command",
+    "cron": "cron.cli:command",
     "curator": "learning.cli.curator:command",
     "feedback": "learning.cli.reviews:feedback",
+    "import": "importer.cli:command",
     "learn": "learning.cli.reviews:learn",
     "mcp": "mcp.cli:command",
+    "memory": "memory.cli:command",
     "paperclip": "paperclip.cli:command",
-}  # end
+}
 """Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`."""

@@ -11,7 +11,7 @@ from aiohttp.test_utils import TestServer
 
 from tekne.config.home import Home
 from tekne.config.loading import Config
-from tekne.tools.media.speech import speak, voice_for
+from tekne.features.media.speech import speak, voice_for
 from tests.support.awkward_server import PNG
 from tests.support.command import write
 from tests.support.scripted import call

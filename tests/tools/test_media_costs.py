@@ -13,9 +13,9 @@ from websockets.sync.server import serve
 
 from tekne.config.home import Home
 from tekne.config.loading import Config
-from tekne.tools.media.prices import MediaTokens, priced
-from tekne.tools.media.services import image_service, speech_service
-from tekne.tools.web.fetch import decoded
+from tekne.features.media.prices import MediaTokens, priced
+from tekne.features.media.providers import image_service, speech_service
+from tekne.net.fetch import decoded
 from tests.support.awkward_server import PNG
 from tests.support.scripted import call
 from tests.support.site import Page

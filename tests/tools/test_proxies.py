@@ -3,10 +3,10 @@
 import asyncio
 from urllib.parse import urlsplit
 
-from tekne.tools.browser.proxy import SocksProxy
-from tekne.tools.settings import NetworkSettings
-from tekne.tools.web.fetch import download
-from tekne.tools.web.network_policy import NetworkPolicy
+from tekne.features.web.browser.proxy import SocksProxy
+from tekne.net.fetch import download
+from tekne.net.policy import NetworkPolicy
+from tekne.net.settings import NetworkSettings
 
 
 async def nothing_resolves(host):
@@ -17,7 +17,7 @@ REACH = NetworkPolicy(NetworkSettings(), nothing_resolves)
 
 
 def test_a_page_is_fetched_through_the_proxy(private, monkeypatch):
-    monkeypatch.setattr("tekne.tools.web.network_policy.getproxies", lambda: {"http": private.host})
+    monkeypatch.setattr("tekne.net.policy.getproxies", lambda: {"http": private.host})
     private.pages["/news"] = "Hello"
     assert asyncio.run(download("http://outside.test/news", REACH)).data == b"Hello"
     assert private.requests[0].path == "http://outside.test/news"
@@ -35,7 +35,7 @@ def test_the_browsers_connections_are_tunnelled_through_it(monkeypatch):
     async def browse():
         async with await asyncio.start_server(proxy, "127.0.0.1", 0) as server:
             address = f"http://me:p%40ss@127.0.0.1:{server.sockets[0].getsockname()[1]}"
-            monkeypatch.setattr("tekne.tools.web.network_policy.getproxies", lambda: {"https": address})
+            monkeypatch.setattr("tekne.net.policy.getproxies", lambda: {"https": address})
             gate = SocksProxy(REACH)
             reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(await gate.open()).port)
             writer.write(b"\5\1\0" + b"\5\1\0\3\x0coutside.test\x01\xbb" + b"ping")

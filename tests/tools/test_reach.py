@@ -7,8 +7,8 @@ import socket
 import pytest
 
 from tekne.contracts.errors import TekneError
-from tekne.tools.settings import Blocklist, NetworkSettings
-from tekne.tools.web.network_policy import BlockedAddressError, NetworkPolicy, web_address
+from tekne.net.policy import BlockedAddressError, NetworkPolicy, web_address
+from tekne.net.settings import Blocklist, NetworkSettings
 
 NAMES = {
     "public.test": ["93.184.216.34", "2606:2800:220:1::1"],
@@ -21,7 +21,7 @@ NAMES = {
 
 @pytest.fixture(autouse=True)
 def no_proxy(monkeypatch):
-    monkeypatch.setattr("tekne.tools.web.network_policy.getproxies", dict)
+    monkeypatch.setattr("tekne.net.policy.getproxies", dict)
 
 
 async def look_up(host):
@@ -63,7 +63,7 @@ def test_what_is_public_or_allowed_gets_exactly_the_addresses_that_were_checked(
 
 
 def test_the_systems_proxy_is_for_public_hosts_alone(monkeypatch):
-    monkeypatch.setattr("tekne.tools.web.network_policy.getproxies", lambda: {"https": "http://proxy.test"})
+    monkeypatch.setattr("tekne.net.policy.getproxies", lambda: {"https": "http://proxy.test"})
     assert route("public.test").proxy == route("only-the-proxy-knows.test").proxy == "http://proxy.test"
     assert route("nas.test", allow_private_urls=True).proxy == ""
     for inside in ("nas.test", "intranet", "app.localhost"):

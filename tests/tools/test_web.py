@@ -14,9 +14,9 @@ import pytest
 from tekne.config.home import Home
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
-from tekne.tools.web.fetch import Download
-from tekne.tools.web.pages import markdown_of
-from tekne.tools.web.search import search
+from tekne.features.web.pages import markdown_of
+from tekne.features.web.search import search
+from tekne.net.fetch import Download
 from tests.support import documents
 from tests.support.command import require_program, write
 from tests.support.mcp import awkward

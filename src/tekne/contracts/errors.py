@@ -1,5 +1,7 @@
 """Failures that are expected, and so are reported without a traceback."""
 
+from collections.abc import Callable, Mapping
+
 
 class TekneError(Exception):
     """Something went wrong that a person or a model can mend. The text names the cause, then the fix."""
@@ -16,3 +18,14 @@ class MissingExtraError(TekneError):
             f"{feature} needs Tekne's `{extra}` extra, which is not installed.",
             f'In your clone of Tekne, repeat the install command with it, as in: pip install ".[{extra}]"',
         )
+
+
+def errors_from(probes: Mapping[str, Callable[[], object]]) -> dict[str, TekneError]:
+    """Call each, and keep what those that fail raise."""
+    errors = {}
+    for name, probe in probes.items():
+        try:
+            probe()
+        except TekneError as error:
+            errors[name] = error
+    return errors

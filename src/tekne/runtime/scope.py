@@ -1,14 +1,19 @@
 """What a feature is given to build its extensions for one conversation."""
 
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tekne.contracts.events import Emit
-from tekne.contracts.models import Model
+from tekne.config.files import prompt_text
+from tekne.contracts.errors import TekneError
+from tekne.contracts.events import Emit, ignore
+from tekne.contracts.messages import Image, Message
+from tekne.contracts.models import Model, Prompt
 from tekne.contracts.user import User
 from tekne.execution.output import OutputLimit
 from tekne.people.rights import Rights
 from tekne.runtime.app import App
+from tekne.runtime.models import open_model
 from tekne.runtime.options import Options
 from tekne.runtime.rights import rights_of
 from tekne.runtime.workspace import Workspace
@@ -39,3 +44,12 @@ class Scope:
     def project(self) -> Path | None:
         """The folder whose instruction files the model is shown."""
         return self.workspace.folder if self.rights.has("project_files") else None
+
+    async def look_at(self, image: Image, question: str) -> str:
+        """A call of its own, so that the conversation's model need not see, and its window holds no image."""
+        prompt = Prompt(prompt_text("tekne.runtime", "look"), [Message("user", question, images=(image,))])
+        try:
+            async with aclosing(await open_model(self.app, self.options, self.transcript.id, "vision")) as model:
+                return (await model.complete(prompt, ignore)).message.content.strip() or "The model said nothing."
+        except TekneError as error:
+            raise TekneError(error.cause, f"{error.fix} auxiliary.vision can name a model that sees.") from None

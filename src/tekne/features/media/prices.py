@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from tekne.contracts.messages import Usage
-from tekne.tools.media.services import MediaService
+from tekne.features.media.providers import MediaService
 
 # fal reports no usage. It charges by the megapixel, and each size that Tekne asks for is about one.
 _PER_PICTURE = {"fal-ai/flux-2/klein/9b": 0.006}

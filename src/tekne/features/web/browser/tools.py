@@ -15,10 +15,11 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult, about, tool
-from tekne.tools.settings import BrowserSettings, NetworkSettings
+from tekne.features.web.settings import BrowserSettings
+from tekne.net.settings import NetworkSettings
 
 if TYPE_CHECKING:
-    from tekne.tools.browser.session import BrowserSession
+    from tekne.features.web.browser.session import BrowserSession
 
 MAX_SNAPSHOT_BYTES = 12_000
 
@@ -138,8 +139,8 @@ class Browser:
 
     @cached_property
     def _session(self) -> "BrowserSession":
-        from tekne.tools.browser.session import BrowserSession
-        from tekne.tools.web.network_policy import NetworkPolicy
+        from tekne.features.web.browser.session import BrowserSession
+        from tekne.net.policy import NetworkPolicy
 
         return BrowserSession(self.config.read(BrowserSettings), NetworkPolicy(self.config.read(NetworkSettings)))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from tekne.config.loading import Config
 from tekne.contracts.errors import MissingExtraError, TekneError
-from tekne.tools.settings import WebSettings
+from tekne.features.web.settings import WebSettings
 
 BRAVE_MAX_WORDS = 50
 # Japanese comes before Chinese, whose characters it shares. `jp` is Brave's spelling.

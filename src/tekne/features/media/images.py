@@ -9,12 +9,12 @@ from tekne.config.images import as_image
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
-from tekne.tools.media.meter import MediaMeter
-from tekne.tools.media.prices import MediaTokens, priced
-from tekne.tools.media.services import image_service
-from tekne.tools.settings import NetworkSettings
-from tekne.tools.web.fetch import ask_service, decoded, download
-from tekne.tools.web.network_policy import NetworkPolicy
+from tekne.features.media.meter import MediaMeter
+from tekne.features.media.prices import MediaTokens, priced
+from tekne.features.media.providers import image_service
+from tekne.net.fetch import ask_service, decoded, download
+from tekne.net.policy import NetworkPolicy
+from tekne.net.settings import NetworkSettings
 
 PAINT_SECONDS = 300
 _SIZES = {

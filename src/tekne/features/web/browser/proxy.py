@@ -11,7 +11,7 @@ from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from tekne.contracts.errors import TekneError
-from tekne.tools.web.network_policy import BlockedAddressError, NetworkPolicy
+from tekne.net.policy import BlockedAddressError, NetworkPolicy
 
 CONNECT_SECONDS = 10
 MAX_REFUSALS = 1000

@@ -14,10 +14,10 @@ from playwright.async_api import TimeoutError as PageTimeoutError
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.browser.program import find_browser
-from tekne.tools.browser.proxy import SocksProxy
-from tekne.tools.settings import BrowserSettings
-from tekne.tools.web.network_policy import NetworkPolicy, web_address
+from tekne.features.web.browser.program import find_browser
+from tekne.features.web.browser.proxy import SocksProxy
+from tekne.features.web.settings import BrowserSettings
+from tekne.net.policy import NetworkPolicy, web_address
 
 ACTION_SECONDS = 5
 SETTLE_SECONDS = 0.3

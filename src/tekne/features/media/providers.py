@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from tekne.config.loading import VARIABLE, Config
 from tekne.contracts.errors import MissingExtraError, TekneError
-from tekne.tools.settings import ImageSettings, OpenAIVoice, SpeechSettings
+from tekne.features.media.settings import ImageSettings, OpenAIVoice, SpeechSettings
 
 # Each provider's key variable and address.
 _HOSTED = {"fal": ("FAL_KEY", "https://fal.run"), "openai": ("OPENAI_API_KEY", "https://api.openai.com/v1")}

@@ -11,8 +11,8 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 from tekne.execution.shell import Shell
+from tekne.features.media.meter import MediaMeter
 from tekne.safety.file_policy import FilePolicy
-from tekne.tools.media.meter import MediaMeter
 
 MAX_CHARACTERS = 4096
 
@@ -46,7 +46,7 @@ class Media:
         image_url: Annotated[str, about("A picture to change: its path or web address")] = "",
     ) -> str:
         """Draw a picture (an image) from a description."""
-        from tekne.tools.media.images import generate_image
+        from tekne.features.media.images import generate_image
 
         source = await self._picture(image_url) if image_url else None
         image = await generate_image(self.config, self.meter, _checked(prompt), aspect_ratio, source)
@@ -54,7 +54,7 @@ class Media:
 
     async def text_to_speech(self, text: str, output_path: Annotated[str, about("An .mp3 file")] = "") -> str:
         """Read text aloud into an audio file, for a voice message."""
-        from tekne.tools.media.speech import speak
+        from tekne.features.media.speech import speak
 
         target = self.shell.resolve(output_path) if output_path else None
         if target:
@@ -68,7 +68,7 @@ class Media:
         return f"{saved}\nThe voice changed the words, and said: {speech.reworded}" if speech.reworded else saved
 
     async def _picture(self, source: str) -> Image:
-        from tekne.tools.media.images import picture_at
+        from tekne.features.media.images import picture_at
 
         if _is_address(source := source.strip().removeprefix("MEDIA:")):
             return await picture_at(self.config, source)

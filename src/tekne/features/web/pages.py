@@ -11,8 +11,8 @@ from trafilatura.utils import decode_file
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.net.fetch import Download
 from tekne.tools import documents
-from tekne.tools.web.fetch import Download
 
 MAX_TAGS = 60_000
 

@@ -6,9 +6,9 @@ from tekne.config.loading import Config
 from tekne.contracts.events import Emit, Notice
 from tekne.contracts.messages import Usage
 from tekne.contracts.models import DailyCapError, ModelInfo
+from tekne.features.media.providers import MediaService
 from tekne.models.settings import UsageSettings
 from tekne.store.usage import Ledger
-from tekne.tools.media.services import MediaService
 
 _PRICE_SETTINGS = {"image_gen": "image_gen.price", "tts": "tts.openai.price"}
 

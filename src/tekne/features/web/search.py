@@ -9,8 +9,8 @@ from msgspec import Struct
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.web.fetch import ServiceError, ask_service, decoded
-from tekne.tools.web.services import SERVICES, SearchService, choose_service
+from tekne.features.web.providers import SERVICES, SearchService, choose_service
+from tekne.net.fetch import ServiceError, ask_service, decoded
 
 SEARCH_SECONDS = 30
 MAX_EXCERPT = 500

@@ -12,7 +12,7 @@ import msgspec
 from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.web.network_policy import NetworkPolicy, Route, web_address
+from tekne.net.policy import NetworkPolicy, Route, web_address
 
 MAX_BYTES = 25_000_000
 MAX_REDIRECTS = 10

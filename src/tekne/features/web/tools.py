@@ -8,7 +8,8 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult, tool
 from tekne.execution.output import OutputLimit
-from tekne.tools.settings import NetworkSettings, WebSettings
+from tekne.features.web.settings import WebSettings
+from tekne.net.settings import NetworkSettings
 
 MAX_QUERY_CHARACTERS = 400
 MAX_RESULTS = 20
@@ -29,7 +30,7 @@ class WebTools:
 
     async def web_search(self, query: str, limit: int = 5) -> ToolResult:
         """Search the web."""
-        from tekne.tools.web.search import search
+        from tekne.features.web.search import search
 
         if not 0 < len(query := query.strip()) <= MAX_QUERY_CHARACTERS:
             raise TekneError(f"A query has 1 to {MAX_QUERY_CHARACTERS} characters.", "Give a few words.")
@@ -50,9 +51,9 @@ class WebTools:
 
     async def _page(self, url: str, characters: int, max_bytes: int) -> ToolResult:
         """Each page is cut on its own, so that a long one cannot push the others out."""
-        from tekne.tools.web.fetch import download
-        from tekne.tools.web.network_policy import NetworkPolicy
-        from tekne.tools.web.pages import markdown_of
+        from tekne.features.web.pages import markdown_of
+        from tekne.net.fetch import download
+        from tekne.net.policy import NetworkPolicy
 
         try:
             page = await download(url, NetworkPolicy(self.config.read(NetworkSettings)))

@@ -12,10 +12,10 @@ from msgspec import Struct
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.media.prices import MediaTokens
-from tekne.tools.media.services import MediaService
-from tekne.tools.web.fetch import MAX_BYTES, decoded
-from tekne.tools.web.network_policy import web_address
+from tekne.features.media.prices import MediaTokens
+from tekne.features.media.providers import MediaService
+from tekne.net.fetch import MAX_BYTES, decoded
+from tekne.net.policy import web_address
 
 SAMPLE_RATE = 24_000
 READ_SECONDS = 300
@@ -89,7 +89,7 @@ async def read_aloud(service: MediaService, voice: str, text: str) -> Reading:
 def _request(voice: str, text: str) -> dict[str, Any]:
     response = {
         "conversation": "none",
-        "instructions": prompt_text("tekne.tools", "read_aloud"),
+        "instructions": prompt_text("tekne.features.media", "read_aloud"),
         "input": [{"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}],
         "output_modalities": ["audio"],
         "audio": {"output": {"voice": voice, "format": {"type": "audio/pcm", "rate": SAMPLE_RATE}}},

@@ -13,7 +13,7 @@ import httpx2
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.settings import NetworkSettings
+from tekne.net.settings import NetworkSettings
 
 MAX_URL_CHARACTERS = 8000
 

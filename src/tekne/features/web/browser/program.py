@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tekne.contracts.errors import MissingExtraError, TekneError
-from tekne.tools.settings import BrowserSettings
+from tekne.features.web.settings import BrowserSettings
 
 
 def find_browser(settings: BrowserSettings) -> str:

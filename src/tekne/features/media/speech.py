@@ -8,11 +8,11 @@ import regex
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.tools.media.meter import MediaMeter
-from tekne.tools.media.prices import priced
-from tekne.tools.media.services import MediaService, speech_service
-from tekne.tools.settings import SpeechSettings
-from tekne.tools.web.fetch import ask_service
+from tekne.features.media.meter import MediaMeter
+from tekne.features.media.prices import priced
+from tekne.features.media.providers import MediaService, speech_service
+from tekne.features.media.settings import SpeechSettings
+from tekne.net.fetch import ask_service
 
 SPEAK_SECONDS = 120
 # Japanese comes before Chinese, whose characters it shares.
@@ -54,7 +54,7 @@ def voice_for(text: str, chosen: str) -> str:
 
 
 async def _realtime(service: MediaService, meter: MediaMeter, text: str, voice: str) -> Speech:
-    from tekne.tools.media.realtime import read_aloud
+    from tekne.features.media.realtime import read_aloud
 
     reading = await read_aloud(service, voice, text)
     if reading.tokens or reading.samples:

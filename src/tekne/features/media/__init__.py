@@ -1,0 +1,1 @@
+"""Looking at images, generating them, and speech."""

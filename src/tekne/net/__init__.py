@@ -1,0 +1,1 @@
+"""HTTP clients, bounded downloads, and which addresses a model may open."""

@@ -1,1 +1,0 @@
-"""Looking at pictures, and making pictures and speech."""

@@ -3,7 +3,7 @@
 import pytest
 
 from tekne.contracts.messages import DATA_MARK
-from tekne.models.size import parameters_in, parameters_of
+from tekne.models.capabilities import parameters_in, parameters_of
 from tests.support.command import eventually, session_of, write
 from tests.support.compact import act, allowed
 from tests.support.mcp import awkward

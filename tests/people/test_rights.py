@@ -17,8 +17,8 @@ from tekne.contracts.user import Caller
 from tekne.features.cron.store import job_store
 from tekne.gateway.platforms.catalog import PLATFORM_SPECS
 from tekne.gateway.requests import CHAT_HELP
-from tekne.people.accounts import PREFIXES
 from tekne.people.directory import pairing_path
+from tekne.people.roster import PREFIXES
 from tekne.runtime import slash
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from tekne.agent.forms import has_words, object_schema
 from tekne.agent.reply_stream import ReplyStream
 from tekne.agent.written_calls import new_call, repair_arguments
 from tekne.config.files import prompt_text
@@ -42,18 +43,15 @@ async def complete_by_schema(model: Model, prompt: Prompt, emit: Emit) -> Reply:
         message = Message("assistant", tool_calls=(new_call(action.tool, action.arguments),))
     else:
         said = text if action.reply is None else action.reply
-        message = Message("assistant", said if said.strip(' \n{}[]":,') else "")
+        message = Message("assistant", said if has_words(said) else "")
     if rest := message.content.removeprefix(stream.text):
         emit(TextDelta(rest))
     return replace(reply, message=message)
 
 
 def _schema(tools: Sequence[ToolSpec]) -> dict[str, Any]:
-    def exactly(**properties: Any) -> dict[str, Any]:
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-    calls = [exactly(tool={"type": "string", "enum": [spec.name]}, arguments=spec.parameters) for spec in tools]
-    return {"anyOf": [*calls, exactly(reply={"type": "string"})]}
+    calls = [object_schema(tool={"type": "string", "enum": [spec.name]}, arguments=spec.parameters) for spec in tools]
+    return {"anyOf": [*calls, object_schema(reply={"type": "string"})]}
 
 
 def _as_text(messages: Sequence[Message]) -> Iterator[Message]:

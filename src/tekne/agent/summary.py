@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 
 from tekne.agent.digest import digest
-from tekne.agent.loose_json import strictly, unfenced
+from tekne.agent.forms import filled_in
 from tekne.agent.tokens import cut_to, tokens_in
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
@@ -39,13 +39,10 @@ async def summary(open_model: OpenModel, emit: Emit, earlier: str, messages: Seq
 async def _compact_summary(model: Model, earlier: str, messages: Sequence[Message]) -> str:
     """A small model reads slowly and rambles, so it gets a short record and a form."""
     fields = {name: {"type": "string", "maxLength": 400} for name in ("facts", "done", "left")}
-    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     record = Message("user", f"<record>\n{_record(earlier, messages, COMPACT_RECORD_TOKENS)}\n</record>")
-    reply = await model.complete(Prompt(prompt_text("tekne.agent", "summarize_compact"), [record], (), schema), ignore)
-    filled = strictly(unfenced(reply.message.content))
-    if not isinstance(filled, dict) or not any(map(filled.get, fields)):
+    if not (filled := await filled_in(model, prompt_text("tekne.agent", "summarize_compact"), [record], **fields)):
         raise TekneError("The model wrote none.")
-    return "\n".join(f"{name.capitalize()}: {filled[name]}" for name in fields if filled.get(name))
+    return "\n".join(f"{name.capitalize()}: {text}" for name, text in filled.items())
 
 
 def _record(earlier: str, messages: Sequence[Message], tokens: int) -> str:

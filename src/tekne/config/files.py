@@ -10,6 +10,8 @@ from pathlib import Path
 from tekne.contracts.errors import TekneError
 
 MAX_TEXT_BYTES = 2_000_000
+GENERATED_FOLDERS = ("__pycache__", "node_modules", ".venv")
+"""Installers and interpreters make these again, so nothing searches, copies or backs them up."""
 
 
 def user_path(written: str) -> Path:

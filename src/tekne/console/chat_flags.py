@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tekne.config.images import read_image
+from tekne.config.media import read_image
 from tekne.runtime.options import Options
 
 

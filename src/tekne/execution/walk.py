@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-NEVER_ENTERED = (".git", ".hg", ".svn", "node_modules", ".venv", "__pycache__", ".worktrees")
+from tekne.config.files import GENERATED_FOLDERS
+
+NEVER_ENTERED = (".git", ".hg", ".svn", ".worktrees", *GENERATED_FOLDERS)
 
 
 def project_paths(root: Path) -> Iterator[Path]:

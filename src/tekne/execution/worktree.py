@@ -4,13 +4,13 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
-from tekne.config.files import replace_file
+from tekne.config.files import GENERATED_FOLDERS, replace_file
 from tekne.contracts.errors import TekneError
 from tekne.execution.git import git
 
 FOLDER = ".worktrees"
 _PREFIX = "tekne-"
-_CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".venv/")
+_CACHES = tuple(f"{name}/" for name in (*GENERATED_FOLDERS, ".pytest_cache", ".mypy_cache", ".ruff_cache"))
 
 
 @dataclass(frozen=True)

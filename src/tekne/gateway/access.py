@@ -8,9 +8,8 @@ from tekne.config.loading import Config
 from tekne.gateway.payloads import Address
 from tekne.gateway.platforms.catalog import PLATFORM_SPECS, PlatformSpec
 from tekne.gateway.settings import DiscordSettings, GatewaySettings, SlackSettings, TelegramSettings
-from tekne.people.accounts import canonical, is_on, items
 from tekne.people.directory import Directory
-from tekne.people.roster import Roster
+from tekne.people.roster import Roster, canonical, is_on, items
 from tekne.people.settings import PeopleSettings
 
 _GroupSettings = TelegramSettings | SlackSettings | DiscordSettings

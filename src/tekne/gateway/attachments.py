@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from tekne.config.images import as_image
+from tekne.config.media import as_image
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.gateway.payloads import File

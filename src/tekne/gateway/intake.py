@@ -20,8 +20,8 @@ from tekne.gateway.platforms.catalog import PlatformSpec, platform_named
 from tekne.gateway.queues import OUTBOX, Queues, inbox, urgent
 from tekne.gateway.rosters import RosterSender
 from tekne.gateway.settings import StrangerSettings
-from tekne.people.accounts import canonical
 from tekne.people.rights import decide
+from tekne.people.roster import canonical
 from tekne.people.settings import PeopleSettings
 from tekne.runtime.app import App
 

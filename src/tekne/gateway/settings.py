@@ -6,7 +6,7 @@ from msgspec import Meta, field
 
 from tekne.config.loading import Settings
 from tekne.contracts.tools import about
-from tekne.people.accounts import canonical
+from tekne.people.roster import canonical
 
 RequireMention = Annotated[bool, about("In groups, answer only when mentioned or replied to.")]
 AllowedChats = Annotated[tuple[str, ...], about("If set, the only groups that are served.")]

@@ -17,8 +17,7 @@ from tekne.models.failures import BadRequestError, WindowError
 from tekne.models.http import ModelConnection
 from tekne.models.prices import priced
 from tekne.models.signatures import Signatures, unsigned
-from tekne.models.wires.common import Wire, sent_back
-from tekne.models.wires.history import EncodedHistory
+from tekne.models.wires.common import EncodedHistory, Wire, sent_back
 
 _ABOUT_SIGNATURES = r"(?i)signature|encrypted.content|thinking.{0,40}block"
 

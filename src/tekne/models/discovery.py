@@ -13,14 +13,13 @@ from msgspec import Struct
 
 from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
-from tekne.models.capabilities import at, input_limit, lacks_vision, listed_efforts
+from tekne.models.capabilities import at, input_limit, lacks_vision, listed_efforts, parameters_in
 from tekne.models.catalog import listed_name, listing
 from tekne.models.endpoint import Endpoint, with_value
 from tekne.models.failures import ModelError
 from tekne.models.http import ModelConnection
 from tekne.models.prices import tabled_window
 from tekne.models.settings import Effort, Price
-from tekne.models.size import parameters_in
 
 PROBE_SECONDS = 5
 KEPT_SECONDS = 86_400

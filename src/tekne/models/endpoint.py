@@ -14,12 +14,12 @@ from tekne.models.providers import (
     SUBSCRIPTION_PREFIX,
     Provider,
     WireName,
-    host_of,
     vendor_at,
     vendor_of_key,
     wire_at,
 )
 from tekne.models.settings import ApiMode, CompactMode, Effort, Price, ToolMode
+from tekne.net.http import is_loopback
 
 COMPACT_BELOW_PARAMETERS = 6.5e9  # Models that are called 7B start at 6.7.
 COMPACT_TEMPERATURE = 0.1
@@ -80,7 +80,7 @@ class Endpoint:
 
     @property
     def is_on_this_machine(self) -> bool:
-        return self.provider is LOCAL or host_of(self.base_url) in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+        return self.provider is LOCAL or is_loopback(self.base_url)
 
     @property
     def name(self) -> str:

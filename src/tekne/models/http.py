@@ -10,10 +10,10 @@ from typing import Any
 import httpx2
 import msgspec
 
-from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.models.endpoint import Endpoint
 from tekne.models.failures import KeyRefusedError, ModelError, TransientError, refusal
+from tekne.net.http import http_client
 
 CONNECT_SECONDS = 10
 # A model on a laptop's CPU can read a long prompt for many minutes before its first word.
@@ -26,10 +26,9 @@ class ModelConnection:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._has_answered = False
-        self._client = httpx2.AsyncClient(
+        self._client = http_client(
+            endpoint.base_url,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            # A proxy cannot reach this machine's loopback.
-            trust_env=not endpoint.is_on_this_machine,
             verify=_trust(endpoint),
         )
 
@@ -120,7 +119,7 @@ class ModelConnection:
 
 
 def _headers(endpoint: Endpoint, key: str) -> dict[str, str]:
-    headers = {"User-Agent": f"tekne/{__version__}", "Content-Type": "application/json"}
+    headers = {"Content-Type": "application/json"}
     bearer = {"Authorization": f"Bearer {key}"} if key else {}
     if endpoint.wire != "messages":
         return headers | bearer

@@ -1,27 +1,18 @@
 """Logins to providers, kept in `auth.json` and refreshed as they run out."""
 
-import base64
-import contextlib
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
-from msgspec import Struct
 
 from tekne.config.files import read_text, replace_file
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
+from tekne.models.oauth import OAuthTokens, claims_of, flow_for
 from tekne.store.locks import holding
 
 REFRESH_EARLY_SECONDS = 120
-
-
-class OAuthTokens(Struct, frozen=True):
-    access_token: str
-    refresh_token: str = ""
-    expires_at: float = 0
 
 
 @dataclass(frozen=True)
@@ -56,8 +47,6 @@ class Login:
         async with holding(self._lock):
             tokens = self.required()
             if tokens.access_token == refused or 0 < tokens.expires_at < time.time() + REFRESH_EARLY_SECONDS:
-                from tekne.models.oauth import flow_for
-
                 tokens = await flow_for(self.config, self.provider).refresh(tokens)
                 self._write(tokens)
         account = claims_of(tokens.access_token).get("https://api.openai.com/auth", {}).get("chatgpt_account_id")
@@ -74,10 +63,3 @@ class Login:
     def _write(self, tokens: OAuthTokens | None) -> None:
         logins = {name: each for name, each in (self._all() | {self.provider: tokens}).items() if each}
         replace_file(self._path, msgspec.json.format(msgspec.json.encode(logins)), private=True)
-
-
-def claims_of(token: str) -> dict[str, Any]:
-    """What a JWT says of itself. Nothing is verified, since only its issuer relies on it."""
-    with contextlib.suppress(IndexError, ValueError):
-        return msgspec.json.decode(base64.urlsafe_b64decode(token.split(".")[1] + "=="), type=dict[str, Any])
-    return {}

@@ -1,22 +1,39 @@
 """Logging in with a code typed into a browser, which may be on another machine."""
 
 import asyncio
+import base64
+import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import httpx2
+import msgspec
+from msgspec import Struct
 
 from tekne.config.loading import Config
 from tekne.contracts.text import one_line
 from tekne.models.failures import ModelError, TransientError
-from tekne.models.logins import OAuthTokens, claims_of
+from tekne.net.http import http_client
 
 WAIT_SECONDS = 900
 
 Show = Callable[[str, str], None]
 """Given the address to open and the code to type there."""
+
+
+class OAuthTokens(Struct, frozen=True):
+    access_token: str
+    refresh_token: str = ""
+    expires_at: float = 0
+
+
+def claims_of(token: str) -> dict[str, Any]:
+    """What a JWT says of itself. Nothing is verified, since only its issuer relies on it."""
+    with contextlib.suppress(IndexError, ValueError):
+        return msgspec.json.decode(base64.urlsafe_b64decode(token.split(".")[1] + "=="), type=dict[str, Any])
+    return {}
 
 
 @dataclass(frozen=True)
@@ -33,7 +50,7 @@ class Flow:
 
     async def _post(self, route: str, **options: Any) -> httpx2.Response:
         try:
-            async with httpx2.AsyncClient(timeout=30) as client:
+            async with http_client(self.issuer, timeout=30) as client:
                 return await client.post(f"{self.issuer}/{route}", **options)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise TransientError(f"Cannot reach {self.issuer} ({type(error).__name__}).", "Try again.") from None

@@ -12,6 +12,7 @@ import msgspec
 from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.net.http import http_client, read_body
 from tekne.net.policy import NetworkPolicy, Route, web_address
 
 MAX_BYTES = 25_000_000
@@ -66,11 +67,10 @@ async def ask_service(name: str, method: str, url: str, seconds: float, **reques
         raise TekneError(f"The key for {name} holds characters that no key has.", "Ask the user to paste it again.")
     async with (
         _explained(name, seconds),
-        httpx2.AsyncClient(
+        http_client(
+            url,
             headers=_AGENT,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            # A proxy cannot reach this machine's loopback.
-            trust_env=target.host not in ("localhost", "127.0.0.1", "::1"),
         ) as client,
         client.stream(method, target, **request) as response,
     ):
@@ -127,14 +127,7 @@ def _proxy(written: str) -> str | None:
 
 async def _body(response: httpx2.Response) -> bytes:
     too_large = TekneError(f"The answer is over the limit of {MAX_BYTES:,} bytes.", "Find a smaller source.")
-    if (declared := response.headers.get("Content-Length", "")).isdecimal() and int(declared) > MAX_BYTES:
-        raise too_large
-    data = bytearray()
-    async for piece in response.aiter_bytes():
-        data += piece
-        if len(data) > MAX_BYTES:
-            raise too_large
-    return bytes(data)
+    return await read_body(response, MAX_BYTES, too_large)
 
 
 @asynccontextmanager

@@ -12,8 +12,7 @@ from tekne.config.home import DEFAULT_PROFILE, Home
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
-from tekne.people.accounts import PREFIXES, canonical, is_on, items
-from tekne.people.roster import Roster, sent_path
+from tekne.people.roster import PREFIXES, Roster, canonical, is_on, items, sent_path
 from tekne.people.settings import PeopleSettings
 from tekne.store.database import Database
 from tekne.store.notifications import Notifications

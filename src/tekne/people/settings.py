@@ -6,7 +6,7 @@ from msgspec import field
 
 from tekne.config.loading import Settings
 from tekne.contracts.tools import about
-from tekne.people.accounts import canonical
+from tekne.people.roster import canonical
 
 GUEST_TOOLSETS = ("web_search", "memory", "session_search", "todo", "clarify", "cronjob", "shared_skills")
 

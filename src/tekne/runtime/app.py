@@ -16,9 +16,8 @@ from tekne.execution.processes import launch_detached
 from tekne.models.providers import PROVIDERS
 from tekne.runtime.features import Features
 from tekne.safety.secrets import Secrets
-from tekne.store.database import Database
+from tekne.store.database import Database, keep_reserve
 from tekne.store.notifications import Notifications
-from tekne.store.reserve import keep_reserve
 from tekne.store.sessions import Sessions
 from tekne.store.usage import Ledger
 

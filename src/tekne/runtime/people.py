@@ -6,9 +6,8 @@ from tekne.config.editing import update_config
 from tekne.config.home import DEFAULT_PROFILE
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
-from tekne.people.accounts import canonical
 from tekne.people.rights import OTHER_RIGHTS
-from tekne.people.roster import Roster
+from tekne.people.roster import Roster, canonical
 from tekne.people.settings import PeopleSettings
 from tekne.runtime.app import App
 from tekne.runtime.rights import directory, granted_to, server_toolsets

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 
+from tekne.config.files import GENERATED_FOLDERS
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.store.database import BUSY_SECONDS, Database
@@ -22,7 +23,6 @@ SET_ASIDE = "before-restore"
 
 # These can be made again, or would do harm if old: the gateway's queue would answer its messages a second time.
 _NOT_SAVED = ("cache", "logs", "locks", "models", "checkpoints", "sandboxes", "gateway", "profiles", SET_ASIDE)
-_GENERATED = ("__pycache__", "node_modules", ".venv")
 
 
 def write_backup(home: Home, target: Path) -> int:
@@ -104,7 +104,7 @@ def _saved_entries(home: Home, *, with_logs: bool = False) -> list[Path]:
 def _files(path: Path, skipped: set[Path]) -> Iterator[Path]:
     """Links are followed, since people link their settings and skills to folders that a new machine lacks."""
     real = Path(os.path.realpath(path))
-    if real in skipped or path.name in _GENERATED or path.name.startswith(".tekne-"):
+    if real in skipped or path.name in GENERATED_FOLDERS or path.name.startswith(".tekne-"):
         return
     if path.is_file():
         yield path

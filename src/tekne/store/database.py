@@ -1,6 +1,8 @@
 """SQLite, shared between processes, with a schema that changes only by numbered migrations."""
 
+import contextlib
 import errno
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -139,3 +141,18 @@ class Database:
                 if number > self.value("PRAGMA user_version"):
                     sql = script.read_text(encoding="utf-8")
                     self.connection.executescript(f"BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {number}; COMMIT")
+
+
+RESERVE_BYTES = 2_000_000
+
+
+def keep_reserve(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            if shutil.disk_usage(path.parent).free > 2 * RESERVE_BYTES:
+                path.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros take no room on a disk that compresses.
+
+
+def release_reserve(path: Path) -> None:
+    path.unlink(missing_ok=True)

@@ -16,10 +16,9 @@ from filelock import BaseFileLock
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.store.database import Database, full_disk
+from tekne.store.database import Database, full_disk, release_reserve
 from tekne.store.history_index import HistoryIndex
 from tekne.store.locks import try_lock
-from tekne.store.reserve import release_reserve
 from tekne.store.rows import CHOSEN, StoredMessage, stored_message
 
 _SUMMARY = """

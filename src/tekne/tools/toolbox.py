@@ -18,7 +18,7 @@ from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.text import did_you_mean, one_line
 from tekne.contracts.tools import Tool, ToolProvider, ToolResult, ToolSpec, about, tool
 from tekne.execution.output import OutputLimit
-from tekne.tools.finding import ranked
+from tekne.tools.finding import ranked_tools
 
 MAX_FOUND = 5
 MAX_PROVIDER_BYTES = 900
@@ -141,7 +141,7 @@ class Toolbox:
             *(_problem_of(provider, meant=provider in meant) for provider in self.tool_providers)
         )
         needs = {each.spec.name: error for each, error in self.lacking}
-        best = ranked([*self.tools.values(), *(each for each, _ in self.lacking)], query)[:MAX_FOUND]
+        best = ranked_tools([*self.tools.values(), *(each for each, _ in self.lacking)], query)[:MAX_FOUND]
         lines = [
             f"{each.spec.name} is not set up. {needs[each.spec.name]}"
             if each.spec.name in needs

@@ -9,7 +9,7 @@ from tekne.contracts.user import Caller
 from tekne.features.cron.service import pause_jobs_of
 from tekne.gateway.pairing import Pairing
 from tekne.gateway.platforms.catalog import platform_named
-from tekne.people.accounts import canonical
+from tekne.people.roster import canonical
 from tekne.runtime import people
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from tekne.contracts.tools import Tool
-from tekne.tools.finding import ranked
+from tekne.tools.finding import ranked_tools
 
 MAX_OFFERED = 3
 CALLED_FOR = "called for"
@@ -37,6 +37,6 @@ def called_for(request: str, tools: Mapping[str, Tool]) -> list[Tool]:
     cued = [name for name in tools if name in _CUES and re.search(_CUES[name], text, re.IGNORECASE)]
     named = [name for name in tools if "_" in name and name in text and not name.startswith("tool_")]
     from_outside = [each for each in tools.values() if each.toolset.startswith(("mcp", "paperclip"))]
-    likely = [*named, *cued, *(each.spec.name for each in ranked(from_outside, text, min_terms=2))]
+    likely = [*named, *cued, *(each.spec.name for each in ranked_tools(from_outside, text, min_terms=2))]
     needed = [] if "terminal" in tools else [name for name in _WITHOUT_A_TERMINAL if name in tools]
     return [tools[name] for name in dict.fromkeys([*needed, *likely[:MAX_OFFERED]])]

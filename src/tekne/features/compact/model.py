@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace as amended
 
+from tekne.agent.forms import has_words
 from tekne.agent.loose_json import strictly, unfenced
 from tekne.agent.reply_stream import ReplyStream
 from tekne.contracts.errors import TekneError
@@ -116,7 +117,7 @@ class CompactModel:
                 return reply, Message("assistant", tool_calls=(call_of(spec, value),))
         # A server that ignores the schema lets plain words through.
         answer = stream.text or ("" if text.startswith(("{", "```json")) else text)
-        return reply, Message("assistant", answer) if answer.strip(' \n{}[]":,') else None
+        return reply, Message("assistant", answer) if has_words(answer) else None
 
 
 def _not_done(progress: Progress) -> TekneError:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from filelock import FileLock
 
-from tekne.config.files import replace_file
+from tekne.config.files import GENERATED_FOLDERS, replace_file
 from tekne.contracts.text import counted
 from tekne.features.importer.step import Import, ImportReport, read_json
 from tekne.features.memory import note_files
@@ -39,7 +39,7 @@ def bundles(run: Import, report: ImportReport) -> None:
 
 def scripts(run: Import, report: ImportReport) -> None:
     for path in sorted(run.source.glob("scripts/**/*")):
-        if path.is_file() and {"__pycache__", "node_modules", ".venv", ".git"}.isdisjoint(path.parts):
+        if path.is_file() and {*GENERATED_FOLDERS, ".git"}.isdisjoint(path.parts):
             _copy(run, path, report)
 
 

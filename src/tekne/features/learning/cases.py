@@ -9,14 +9,14 @@ import msgspec
 import yaml
 from msgspec import Struct
 
-from tekne.config.files import read_text, replace_file
+from tekne.config.files import GENERATED_FOLDERS, read_text, replace_file
 from tekne.config.yaml_text import load_yaml
 from tekne.contracts.errors import TekneError
 
 FOLDER = "evals"
 MAX_BYTES = 50_000_000
 MAX_FILES = 5000
-_LEFT_OUT = (".env", "node_modules", ".venv", "__pycache__")
+_LEFT_OUT = (".env", *GENERATED_FOLDERS)
 
 
 class _Written(Struct, forbid_unknown_fields=True):

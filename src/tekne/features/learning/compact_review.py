@@ -5,12 +5,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
-from tekne.agent.loose_json import strictly, unfenced
+from tekne.agent.forms import filled_in
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
-from tekne.contracts.events import ignore
 from tekne.contracts.messages import Message
-from tekne.contracts.models import Model, Prompt
+from tekne.contracts.models import Model
 from tekne.contracts.text import FILE_NAME, one_line
 from tekne.features.learning.following import Step
 from tekne.features.skills.service import SkillEdit
@@ -88,9 +87,9 @@ async def _filled_in(
         for asked, answer in examples
         for message in (Message("user", asked), Message("assistant", json.dumps(answer, ensure_ascii=False)))
     ]
-    schema = {"type": "object", "properties": form, "required": list(form), "additionalProperties": False}
-    asked = Prompt(prompt_text("tekne.features.learning", prompt), [*shown, Message("user", text)], schema=schema)
-    answer = strictly(unfenced((await model.complete(asked, ignore)).message.content))
-    if not isinstance(answer, dict) or not all(map(answer.get, form)):
+    answer = await filled_in(
+        model, prompt_text("tekne.features.learning", prompt), [*shown, Message("user", text)], **form
+    )
+    if len(answer) < len(form):
         raise TekneError("The model did not fill in the review's form.", "Give `auxiliary.review` a larger model.")
     return answer

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from datetime import date
 
 from tekne.features.skills.service import dated, expiry_of, prose_lines, section, undated, with_pitfalls, with_section
+from tekne.search.ranking import similarity
 from tekne.store.terms import terms
 
-SAME_NOTE = 0.7
+SAME_NOTE = 0.8
 
 _DOES_NOT_WORK = re.compile(
     r"(?i)(?:does|do|did|will|can|could)(?: not|n't|not|'t) (?:\w+ )?(?:work|run|connect|be used|start)|\bbroken\b"
@@ -58,5 +59,4 @@ def _new_lines(text: str, lines: str) -> Sequence[str]:
 
 
 def _is_same_note(first: str, second: str) -> bool:
-    ours, theirs = set(terms(undated(first))), set(terms(undated(second)))
-    return bool(ours) and len(ours & theirs) >= SAME_NOTE * max(len(ours), len(theirs))
+    return similarity(undated(first), undated(second)) >= SAME_NOTE

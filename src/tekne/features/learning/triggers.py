@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tekne.features.learning.episodes import Episode
 from tekne.features.learning.following import Step, steps_in
 from tekne.features.learning.records import Records
-from tekne.store.terms import terms
+from tekne.search.ranking import similarity
 
 EARLIER_TASKS = 200
 ALIKE = 0.6
@@ -37,12 +37,8 @@ def overcame_an_error(steps: Sequence[Step]) -> bool:
 
 
 def resembles_an_earlier_task(records: Records, episode: Episode) -> bool:
-    ours = set(terms(episode.request[:500]))
-    for earlier in records.episodes.earlier_tasks(episode, EARLIER_TASKS):
-        theirs = set(terms(earlier.request[:500]))
-        if (shared := len(ours & theirs)) >= 2 and shared**2 >= ALIKE**2 * len(ours) * len(theirs):
-            return True
-    return False
+    earlier = records.episodes.earlier_tasks(episode, EARLIER_TASKS)
+    return any(similarity(episode.request[:500], each.request[:500], min_terms=2) >= ALIKE for each in earlier)
 
 
 def recurring_commands(records: Records, episode: Episode, steps: Sequence[Step]) -> list[str]:

@@ -1,16 +1,20 @@
 """What `tekne mcp serve` offers other agents: the owner's skills, notes and history to read, and a way to suggest."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mcp import types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+from tekne import __version__
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult, tool
 from tekne.features.learning.service import SkillWritePolicy, records
-from tekne.features.mcp.serving import serve
 from tekne.features.memory.service import HistorySearch, MemorySettings, history_tool, search_notes
 from tekne.features.skills.service import (
     RevisionOrigin,
@@ -86,3 +90,28 @@ class _SharedTools:
         for text in told:
             self.app.notifications.post(Notice(text))
         return "It waits for the user, who sees it with `tekne skills pending`." if told else "That changes nothing."
+
+
+async def serve(
+    tools: Sequence[Tool], call: Callable[[str, dict[str, Any]], Awaitable[ToolResult]], instructions: str
+) -> None:
+    """Until the client closes stdin."""
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(each) for each in tools])
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        result = await call(params.name, params.arguments or {})
+        return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)
+
+    server = Server(
+        "tekne", version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def _described(tool: Tool) -> types.Tool:
+    spec = tool.spec
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
+    return types.Tool(name=spec.name, description=spec.description, input_schema=spec.parameters, annotations=hints)

@@ -18,7 +18,7 @@ from tekne.features.mcp.service import servers
 from tekne.features.mcp.shaping import MAX_NAME, safe_name, typed_arguments
 from tekne.runtime.app import App
 from tekne.runtime.scope import Scope
-from tekne.tools.finding import ranked, signature
+from tekne.tools.finding import ranked_tools, signature
 
 if TYPE_CHECKING:
     from tekne.features.mcp.requests import Requests
@@ -148,7 +148,7 @@ class McpExtension(Extension):
         tools = [each for provider in self._scope.toolbox.tool_providers for each in provider.tools()]
         said = "\n".join(each.text for message in history for each in message.attachments if each.kind == "tools")
         lines, room = [], self._scope.model.info.budget(0.03, MAX_SUGGESTED_BYTES)
-        for each in ranked(tools, request.text, min_terms=2)[:MAX_SUGGESTED]:
+        for each in ranked_tools(tools, request.text, min_terms=2)[:MAX_SUGGESTED]:
             if (line := signature(each.spec)) not in said and (room := room - len(line.encode())) >= 0:
                 lines.append(line)
         return [Attachment("tools", "", f"[tool_call can run: {'; '.join(lines)}]")] if lines else []

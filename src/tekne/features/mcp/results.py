@@ -8,8 +8,7 @@ from typing import Any
 import msgspec
 from mcp import types
 
-from tekne.config.images import as_image
-from tekne.config.media import save_media
+from tekne.config.media import as_image, save_media
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.contracts.tools import ToolResult

@@ -20,10 +20,10 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.features.mcp.settings import ServerSettings
+from tekne.net.http import http_client
 
 MAX_EVENT_BYTES = 50_000_000
 MAX_LOGGED_BYTES = 1_000_000
@@ -125,13 +125,11 @@ def plain_http(settings: ServerSettings) -> httpx2.AsyncClient:
     verify: bool | ssl.SSLContext = str(settings.ssl_verify).lower() != "false"
     if str(settings.ssl_verify).lower() not in ("true", "false"):
         verify = ssl.create_default_context(cafile=Path(str(settings.ssl_verify)).expanduser())
-    return httpx2.AsyncClient(
+    return http_client(
+        settings.url,
         verify=verify,
-        headers={"User-Agent": f"tekne/{__version__}"},
         # A stream of notices may be silent for days. Each call has its own limit.
         timeout=httpx2.Timeout(settings.connect_timeout, read=None),
-        # A proxy cannot reach this machine's loopback.
-        trust_env=httpx2.URL(settings.url).host not in ("localhost", "127.0.0.1", "::1"),
     )
 
 

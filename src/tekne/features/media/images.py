@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from tekne.config.images import as_image
 from tekne.config.loading import Config
+from tekne.config.media import as_image
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.features.media.meter import MediaMeter

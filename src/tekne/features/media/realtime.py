@@ -15,6 +15,7 @@ from tekne.contracts.text import one_line
 from tekne.features.media.prices import MediaTokens
 from tekne.features.media.providers import MediaService
 from tekne.net.fetch import MAX_BYTES, decoded
+from tekne.net.http import is_loopback
 from tekne.net.policy import web_address
 
 SAMPLE_RATE = 24_000
@@ -72,7 +73,7 @@ async def read_aloud(service: MediaService, voice: str, text: str) -> Reading:
         async with (
             asyncio.timeout(READ_SECONDS),
             # A proxy cannot reach this machine's loopback.
-            aiohttp.ClientSession(trust_env=url.host not in ("localhost", "127.0.0.1", "::1")) as http,
+            aiohttp.ClientSession(trust_env=not is_loopback(str(url))) as http,
             http.ws_connect(str(url), params={"model": service.model}, headers=service.headers) as socket,
         ):
             await socket.send_json(_request(_REPLACED_VOICES.get(voice, voice), text))

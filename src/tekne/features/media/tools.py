@@ -4,9 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from tekne.config.images import read_image
 from tekne.config.loading import Config
-from tekne.config.media import save_media
+from tekne.config.media import read_image, save_media
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 from tekne.contracts.tools import Tool, ToolResult, about, tool

@@ -17,10 +17,7 @@ from tekne.console.io import (
 )
 from tekne.contracts.text import counted, one_line
 from tekne.features.memory import service as memory
-from tekne.features.memory.hypotheses import Hypothesis
 from tekne.features.memory.note_files import TARGETS, Target
-from tekne.features.memory.notes import Note, Notes
-from tekne.features.memory.relevance import ranked
 from tekne.features.memory.service import notes_of
 
 person_option = click.option("--person", default="", metavar="PLATFORM:USER", help="A bot user's memory, not yours.")
@@ -48,10 +45,7 @@ def status(person: str, as_json: bool) -> None:
 @json_option
 def list_(person: str, as_json: bool) -> None:
     """List notes and hypotheses. The JSON has each one's history or evidence."""
-    app = open_app(is_brief=True)
-    notes = notes_of(app, person)
-    empty = "Nothing is remembered yet. Tell Tekne about yourself, or run `tekne memory add TEXT`."
-    _print([*notes.all(), *memory.hypotheses(app, person)], notes, as_json, empty)
+    _print(person, "", as_json, "Nothing is remembered yet. Tell Tekne about yourself, or run `tekne memory add TEXT`.")
 
 
 @command.command()
@@ -60,11 +54,7 @@ def list_(person: str, as_json: bool) -> None:
 @json_option
 def search(words: tuple[str, ...], person: str, as_json: bool) -> None:
     """Search notes and hypotheses."""
-    app = open_app(is_brief=True)
-    notes = notes_of(app, person)
-    every: list[Note | Hypothesis] = [*notes.all(), *memory.hypotheses(app, person)]
-    found = [every[at] for at in ranked(" ".join(words), [each.text for each in every])]
-    _print(found, notes, as_json, "Nothing matches. `tekne sessions search` looks in conversations.")
+    _print(person, " ".join(words), as_json, "Nothing matches. `tekne sessions search` looks in conversations.")
 
 
 @command.command()
@@ -131,16 +121,11 @@ def sync() -> None:
     say(f"Sent {counted(memory.sync_honcho(open_app()), 'message')} to Honcho.")
 
 
-def _print(found: list[Note | Hypothesis], notes: Notes, as_json: bool, empty: str) -> None:
+def _print(person: str, query: str, as_json: bool, empty: str) -> None:
+    app = open_app(is_brief=True)
+    found, notes = memory.remembered(app, person, query), notes_of(app, person)
     if as_json:
         print_json([{"target": "hypothesis"} | msgspec.structs.asdict(each) for each in found])
     else:
-        print_table(("ID", "Kind", "Source", "Text"), (_row(each, notes) for each in found), empty)
-
-
-def _row(each: Note | Hypothesis, notes: Notes) -> tuple[str, ...]:
-    if isinstance(each, Hypothesis):
-        return each.id, "hypothesis", f"{each.state}, {each.confidence:.0%}", each.text
-    source = f"{each.history[0].author}, {when(each.history[0].created_at)[:10]}" if each.history else "the file"
-    objection = notes.objection(each.text)
-    return each.id, each.target, source, f"[Not used: {objection}] {each.text}" if objection else each.text
+        rows = ((each.id, getattr(each, "target", "hypothesis"), *memory.described(each, notes)) for each in found)
+        print_table(("ID", "Kind", "Source", "Text"), rows, empty)

@@ -6,7 +6,7 @@ from tekne.config.editing import update_config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.features.memory import service as memory
-from tekne.features.memory.service import notes_of, search_notes
+from tekne.features.memory.service import notes_of
 from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, SlashCommand
 
@@ -21,14 +21,11 @@ async def status(chat: Chat, rest: str) -> Answer:
 
 
 async def list_(chat: Chat, rest: str) -> Answer:
-
-    app, person = chat.app, chat.options.person
-    notes = search_notes(app, rest, person) if rest else notes_of(app, person).all()[::-1]
-    lines = [f"- `{note.id}` {one_line(note.text, 300)}" for note in notes[:MAX_SHOWN]]
-    if len(notes) > MAX_SHOWN:
-        lines.append(f"- … and {len(notes) - MAX_SHOWN:,} more. `/memory search WORDS` finds them.")
-    supposed = () if rest else (each for each in memory.hypotheses(app, person) if each.state != "retired")
-    lines += (f"- `{each.id}` {each.text} ({each.confidence:.0%} sure)" for each in supposed)
+    found, notes = memory.remembered(chat.app, chat.options.person, rest), notes_of(chat.app, chat.options.person)
+    shown = ((each.id, *memory.described(each, notes)) for each in (found if rest else found[::-1])[:MAX_SHOWN])
+    lines = [f"- `{name}` {one_line(text, 300)} ({source})" for name, source, text in shown]
+    if len(found) > MAX_SHOWN:
+        lines.append(f"- … and {len(found) - MAX_SHOWN:,} more. `/memory search WORDS` finds them.")
     return "\n".join(lines) or ("No note matches." if rest else "There are no notes yet.")
 
 

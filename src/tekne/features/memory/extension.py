@@ -11,15 +11,15 @@ from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import cut_middle, one_line
 from tekne.contracts.tools import Tool
-from tekne.features.memory import honcho_store
+from tekne.features.memory import honcho
 from tekne.features.memory.history import HistorySearch
 from tekne.features.memory.history_tool import history_tool
 from tekne.features.memory.note_files import Target
 from tekne.features.memory.note_tool import NoteWriter, conversation_tool
 from tekne.features.memory.notes import NoteOrigin, note_id
-from tekne.features.memory.relevance import excerpt, ranked
 from tekne.features.memory.settings import MemorySettings
 from tekne.runtime.scope import Scope
+from tekne.search.ranking import excerpt, ranked
 from tekne.store.history_index import HistoryIndex
 from tekne.store.rows import HIDDEN_SOURCES
 
@@ -63,7 +63,7 @@ class MemoryExtension(Extension):
                 sections.append(f"# {_HEADINGS[target]}\n" + "\n§\n".join(reversed(shown)))
         if self.settings.user_profile_enabled:
             confident = [f"- {each.text}" for each in self.writer.hypotheses.all() if each.state == "confident"]
-            picture = honcho_store.picture(self._database, self.person) if self.settings.uses_honcho else ""
+            picture = honcho.representation(self._database, self.person) if self.settings.uses_honcho else ""
             lines = confident[:MAX_HYPOTHESES] + [picture] * bool(picture and self._is_clean(picture))
             if lines:
                 heading = "# What the user seems to want; anything they say outranks it"
@@ -99,7 +99,7 @@ class MemoryExtension(Extension):
         HistoryIndex(self._database).advance(INDEXED_AFTER_A_TURN)
         app, options = self.scope.app, self.scope.options
         if self.settings.uses_honcho and options.learns and options.source not in HIDDEN_SOURCES:
-            honcho_store.queue(self._database, turn)
+            honcho.queue(self._database, turn)
             app.launch(["tekne", "memory", "sync"], app.home.logs / "honcho.log")
         return turn.result
 

@@ -9,7 +9,7 @@ from typing import Literal
 from tekne.contracts.errors import TekneError
 from tekne.contracts.tools import Tool, ToolResult, showing_only, tool
 from tekne.features.memory.history import HistorySearch, Hit
-from tekne.features.memory.relevance import excerpt
+from tekne.search.ranking import excerpt
 from tekne.store.history_index import HistoryIndex
 from tekne.store.sessions import Sessions
 

@@ -1,4 +1,4 @@
-"""Sending waiting messages to Honcho through its SDK, and fetching its picture of the people who wrote them."""
+"""Honcho. A turn only queues its messages, and another process sends them and fetches what Honcho makes of them."""
 
 import hashlib
 import re
@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from tekne.contracts.errors import MissingExtraError, TekneError
+from tekne.contracts.extension import Turn
 from tekne.store.database import Database
 
 if TYPE_CHECKING:
@@ -75,8 +76,8 @@ def _send(
     client.session(_identifier(session_id)).add_messages(messages)
     database.connection.executemany("DELETE FROM honcho_outbox WHERE message_id = ?", [(row["id"],) for row in rows])
     context = user.context(max_conclusions=20)
-    picture = "\n".join([*(context.peer_card or ()), context.representation or ""]).strip()
-    database.execute("INSERT OR REPLACE INTO honcho_pictures VALUES (?, ?)", person, picture)
+    representation = "\n".join([*(context.peer_card or ()), context.representation or ""]).strip()
+    database.execute("INSERT OR REPLACE INTO honcho_pictures VALUES (?, ?)", person, representation)
     return len(rows)
 
 
@@ -84,3 +85,19 @@ def _identifier(name: str) -> str:
     """Honcho allows few characters in an id, so a hash keeps apart the names that differ only in others."""
     allowed = re.sub(r"[^A-Za-z0-9_-]", "-", name)[:80]
     return name if allowed == name else f"{allowed}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def queue(database: Database, turn: Turn) -> None:
+    """Only what the two said to each other is sent: no tool calls, results, attachments or text from outside."""
+    for number, message in zip(turn.message_ids, turn.messages, strict=True):
+        if message.role != "tool" and message.content.strip() and not (message.tool_calls or message.untrusted):
+            database.execute("INSERT OR IGNORE INTO honcho_outbox VALUES (?)", number)
+
+
+def waiting(database: Database) -> int:
+    return int(database.value("SELECT count(*) FROM honcho_outbox"))
+
+
+def representation(database: Database, person: str) -> str:
+    """What Honcho last said about this person."""
+    return str(database.value("SELECT text FROM honcho_pictures WHERE person = ?", person) or "")

@@ -12,10 +12,10 @@ from tekne.contracts.tools import Tool, about, showing_only, tool
 from tekne.features.memory.hypotheses import Hypotheses, HypothesisEvidence, Kind
 from tekne.features.memory.note_files import Target
 from tekne.features.memory.notes import NoteChange, NoteEdit, NoteOrigin, Notes, notes_of
-from tekne.features.memory.relevance import ranked
 from tekne.features.memory.settings import MemorySettings
 from tekne.features.memory.statements import is_in_own_words, plain
 from tekne.runtime.app import App
+from tekne.search.ranking import ranked
 
 MAX_HYPOTHESIS_CHARACTERS = 300
 MAX_RELATED = 3

@@ -17,10 +17,10 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.features.memory import note_files
 from tekne.features.memory.note_files import TARGETS, Target
-from tekne.features.memory.relevance import ranked
 from tekne.features.memory.statements import is_in_own_words, plain, supersedes
 from tekne.runtime.app import App
 from tekne.safety.secrets import Secrets
+from tekne.search.ranking import ranked
 from tekne.store.database import Database
 
 MAX_NOTE_CHARACTERS = 100_000

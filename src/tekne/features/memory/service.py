@@ -1,6 +1,7 @@
 """What can be done with memory, for the command line, chats, reviews and the dashboard alike."""
 
 from collections.abc import Sequence
+from datetime import date
 from functools import partial
 
 from msgspec import Struct
@@ -11,19 +12,19 @@ from tekne.contracts.events import Notice
 from tekne.contracts.health import Check
 from tekne.contracts.text import counted, one_line
 from tekne.contracts.tools import Tool
-from tekne.features.memory import forgetting, honcho, honcho_store, note_tool
+from tekne.features.memory import forgetting, honcho, note_tool
 from tekne.features.memory.forgetting import Memories
 from tekne.features.memory.history import HistorySearch, Hit
 from tekne.features.memory.history_tool import history_tool
 from tekne.features.memory.hypotheses import Hypotheses, Hypothesis, HypothesisEvidence, withdraw_evidence
 from tekne.features.memory.note_files import Target
 from tekne.features.memory.note_tool import NoteWriter, checked_hypothesis
-from tekne.features.memory.notes import Note, NoteChange, NoteEdit, NoteOrigin, notes_of
-from tekne.features.memory.relevance import excerpt, ranked
+from tekne.features.memory.notes import Note, NoteChange, NoteEdit, NoteOrigin, Notes, notes_of
 from tekne.features.memory.settings import MemorySettings
 from tekne.features.memory.statements import plain, speaks_of_oneself
 from tekne.features.skills.service import library
 from tekne.runtime.app import App
+from tekne.search.ranking import excerpt, ranked
 from tekne.store.locks import try_lock
 
 __all__ = [
@@ -107,7 +108,7 @@ async def health_checks(app: App) -> list[Check]:
         found.append(Check("memory", "warning", f"{counted(len(held), 'note')} held.", "Run `tekne memory pending`."))
     if settings.uses_honcho:
         honcho.connect(app.config.variable, app.home.profile_name)
-        if waiting := honcho_store.waiting(app.database):
+        if waiting := honcho.waiting(app.database):
             cause = f"{counted(waiting, 'message')} not yet sent to Honcho."
             found.append(Check("memory", "warning", cause, "`tekne memory sync` sends them, or says why it cannot."))
     elif settings.provider.strip().lower() not in ("", "local", "builtin", "honcho"):
@@ -241,3 +242,20 @@ def take_back(app: App, person: str, session_id: str, since: float, episode_ids:
         withdraw_evidence(app.database, number)
     if gone := notes_of(app, person).take_back(session_id, since, episode_ids):
         forgetting.forget(app, Memories("", [], [], sorted(gone)), person)
+
+
+def remembered(app: App, person: str = "", query: str = "") -> list[Note | Hypothesis]:
+    """The notes, oldest first, and then the hypotheses. With a query, those that fit it, best first."""
+    every: list[Note | Hypothesis] = [*notes_of(app, person).all(), *hypotheses(app, person)]
+    return [every[at] for at in ranked(query, [each.text for each in every])] if query else every
+
+
+def described(each: Note | Hypothesis, notes: Notes) -> tuple[str, str]:
+    """Where it came from or how sure it is, and its text as a person is shown it."""
+    if isinstance(each, Hypothesis):
+        return f"{each.state}, {each.confidence:.0%}", each.text
+    source = (
+        f"{each.history[0].author}, {date.fromtimestamp(each.history[0].created_at)}" if each.history else "the file"
+    )
+    objection = notes.objection(each.text)
+    return source, f"[Not used: {objection}] {each.text}" if objection else each.text

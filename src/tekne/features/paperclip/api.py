@@ -9,6 +9,7 @@ import httpx2
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.net.http import http_client
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,7 @@ class Api:
         url = "/".join([root, "api", *(quote(part, safe="") for part in path)])
         headers = {"Authorization": self.token and f"Bearer {self.token}", "X-Paperclip-Run-Id": self.run_id}
         try:
-            is_local = httpx2.URL(url).host in ("localhost", "127.0.0.1", "::1")
-            async with httpx2.AsyncClient(timeout=60, trust_env=not is_local) as client:
+            async with http_client(url, timeout=60) as client:
                 sent = {name: value for name, value in headers.items() if value}
                 response = await client.request(method, url, json=body, params=query, headers=sent)
             if response.is_success:

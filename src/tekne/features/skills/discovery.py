@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from tekne.features.skills.format import FILE_NAME
-from tekne.features.skills.skill import GENERATED_FOLDERS
+from tekne.features.skills.skill import SKIPPED_FOLDERS
 
 MAX_DEPTH = 8
 SUPPORT_FOLDERS = ("references", "templates", "scripts", "assets")
@@ -33,7 +33,7 @@ def _walk(
         yield main.path, _stamp(main)
     for entry in entries:
         name = entry.name
-        if entry is main or name[0] == "." or name in GENERATED_FOLDERS or (main and name in SUPPORT_FOLDERS):
+        if entry is main or name[0] == "." or name in SKIPPED_FOLDERS or (main and name in SUPPORT_FOLDERS):
             continue
         if entry.is_symlink():
             linked.append((entry.path, depth + 1))

@@ -10,11 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import AsyncFileLock
-
 from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
 from tekne.execution.processes import kill_tree, own_group
+from tekne.store.locks import holding
 
 INSTALL_SECONDS = 900
 
@@ -34,7 +33,7 @@ class Environment:
 
     async def provide(self, requirements: Sequence[str], *, may_build: bool) -> None:
         """Building a package from source runs its author's code, so without `may_build` only wheels will do."""
-        async with AsyncFileLock(self.folder.with_name(f"{self.folder.name}.lock")):
+        async with holding(self.folder.with_name(f"{self.folder.name}.lock")):
             if (installed := self._installed()) is None:
                 await self._create()
             if missing := self.lacks(requirements):

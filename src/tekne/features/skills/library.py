@@ -19,8 +19,8 @@ from tekne.features.skills.hub import lock
 from tekne.features.skills.index import Index
 from tekne.features.skills.skill import Skill, Source
 from tekne.features.skills.vectors import is_topic, request_features, request_vector
+from tekne.search.ranking import similarity
 from tekne.store.database import Database
-from tekne.store.terms import terms
 
 
 @dataclass(frozen=True)
@@ -134,13 +134,7 @@ class Library:
 
     def similar(self, text: str) -> list[Skill]:
         """The skills whose name and description say much the same as `text`, closest first."""
-        ours = set(terms(text))
-
-        def is_close(skill: Skill) -> bool:
-            theirs = set(terms(f"{skill.name} {skill.description}"))
-            return len(ours & theirs) ** 2 >= 0.36 * len(ours) * len(theirs)
-
-        return list(filter(is_close, self.search(text, 10)))
+        return [each for each in self.search(text, 10) if similarity(text, f"{each.name} {each.description}") >= 0.6]
 
     def requests(self, name: str) -> list[str]:
         return [text for (text,) in self._state.rows("SELECT request FROM skill_requests WHERE skill = ?", name)]

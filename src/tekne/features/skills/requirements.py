@@ -4,8 +4,12 @@ import re
 import sys
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from tekne.contracts.errors import TekneError
 from tekne.features.skills.skill import Skill
@@ -30,8 +34,8 @@ _PACKAGES = {
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }
+_NO_PACKAGE = r"(?i)[\d.]+|.*\.(whl|zip|tar|gz|tgz|bz2|xz|txt)"
 _MODULES = {package: module for module, package in _PACKAGES.items()}
-_REQUIREMENT = r"[A-Za-z][\w.-]*(?:\[[\w, -]+\])? *(?:[<>=!~]=?=? *[\w.*+!]+ *,? *)*(?:;[\w <>=!~.'\"()]+)?"
 
 
 def named_by(skill: Skill) -> dict[str, str]:
@@ -88,7 +92,7 @@ def pip_installs_in(text: str) -> list[str]:
 
 def module_of(requirement: str) -> str:
     """In lower case. A guess, for a package that is not in the table."""
-    package = re.split(r"[^\w.-]", requirement)[0].lower().replace("_", "-")
+    package = canonicalize_name(Requirement(requirement).name)
     return _MODULES.get(package, package.replace("-", "_"))
 
 
@@ -102,6 +106,10 @@ def source_of(path: Path) -> str:
 
 
 def _plain(requirements: Iterable[str]) -> list[str]:
-    """No options, paths or addresses, which would let a skill choose where its packages come from."""
-    named = (each for each in map(str.strip, requirements) if re.fullmatch(_REQUIREMENT, each, re.ASCII))
-    return [each for each in named if not re.match(r"(?i)[\w.-]*\.(whl|zip|tar|gz|tgz|bz2|xz|txt)\b(?![\w.-])", each)]
+    """No options, paths or URLs, which would let a skill choose where its packages come from."""
+    plain = []
+    for each in map(str.strip, requirements):
+        with suppress(InvalidRequirement):
+            if not (parsed := Requirement(each)).url and not re.fullmatch(_NO_PACKAGE, parsed.name):
+                plain.append(each)
+    return plain

@@ -7,13 +7,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tekne.config.files import read_text
+from tekne.config.files import GENERATED_FOLDERS, read_text
 from tekne.contracts.errors import TekneError
 from tekne.features.skills.format import Document, parse
 
 Source = Literal["builtin", "hub", "local", "learned"]
 
-GENERATED_FOLDERS = ("node_modules", "__pycache__", "venv", "site-packages")
+SKIPPED_FOLDERS = (*GENERATED_FOLDERS, "venv", "site-packages")
 
 
 class Conditions(Struct, frozen=True, omit_defaults=True):
@@ -61,6 +61,6 @@ class Skill(Struct, frozen=True):
 
     def support_files(self) -> Iterator[str]:
         for folder, folders, files in os.walk(self.folder):
-            folders[:] = sorted(name for name in folders if name[0] != "." and name not in GENERATED_FOLDERS)
+            folders[:] = sorted(name for name in folders if name[0] != "." and name not in SKIPPED_FOLDERS)
             paths = (Path(folder, name) for name in sorted(files) if name[0] != ".")
             yield from (path.relative_to(self.folder).as_posix() for path in paths if path != Path(self.path))

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from tekne.config.files import replace_file
 from tekne.features.skills.format import FILE_NAME, Document, parse
+from tekne.features.skills.skill import SKIPPED_FOLDERS
 
 Files = Mapping[str, bytes]
 """Contents by path within the folder. Empty when there is no skill."""
 
 MAX_FILES = 300
 MAX_FILE_BYTES = 1 << 20
-_GENERATED = ("__pycache__", "node_modules", "venv")
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
@@ -89,7 +89,7 @@ def _entries(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[s
     for entry in entries:
         if not prefix and entry.name.lower() == FILE_NAME.lower() and entry.is_file():
             yield FILE_NAME, entry
-        elif entry.name.startswith(".") or entry.name in _GENERATED or entry.is_symlink():
+        elif entry.name.startswith(".") or entry.name in SKIPPED_FOLDERS or entry.is_symlink():
             continue
         elif entry.is_dir():
             yield from _entries(entry.path, f"{prefix}{entry.name}/")

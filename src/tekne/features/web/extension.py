@@ -46,4 +46,8 @@ def missing(app: App) -> dict[str, TekneError]:
     errors = errors_from(
         {"web_search": lambda: choose_service(config), "browser": lambda: find_browser(config.read(BrowserSettings))}
     )
-    return errors | ({} if find_spec("trafilatura") else {"web_extract": MissingExtraError("Reading web pages", "web")})
+    return errors | (
+        {}
+        if find_spec("trafilatura") and find_spec("w3lib")
+        else {"web_extract": MissingExtraError("Reading web pages", "web")}
+    )

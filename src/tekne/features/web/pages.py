@@ -1,13 +1,11 @@
 """A download as Markdown."""
 
-import codecs
-import re
-from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
+import chardet
 import trafilatura
-from trafilatura.utils import decode_file
+from w3lib.encoding import html_to_unicode
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
@@ -16,16 +14,7 @@ from tekne.tools import documents
 
 MAX_TAGS = 60_000
 
-_DECLARED = re.compile(rb"(?i)<meta[^>]{,200}charset\s*=\s*[\"']?([\w-]+)")
 _OFFICE = {"wordprocessingml.document": ".docx", "presentationml.presentation": ".pptx", "spreadsheetml.sheet": ".xlsx"}
-# Browsers read these labels as the wider encodings, so pages rely on that.
-_WIDER = {
-    **dict.fromkeys(("euc-kr", "ks_c_5601-1987"), "cp949"),
-    **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
-    **dict.fromkeys(("shift_jis", "x-sjis"), "cp932"),
-    "big5": "cp950",
-    "iso-8859-1": "cp1252",
-}
 
 
 def markdown_of(page: Download) -> str:
@@ -36,14 +25,15 @@ def markdown_of(page: Download) -> str:
     suffix = _OFFICE.get(kind.partition("officedocument.")[2]) or PurePosixPath(urlsplit(page.url).path).suffix.lower()
     if data.startswith(b"PK") and suffix in documents.SUFFIXES:
         return documents.text_of(data, suffix)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", errors="replace").encode()
-    if kind.startswith(("image/", "audio/", "video/")) or b"\0" in data[:4000]:
+    _, text = html_to_unicode(
+        f"charset={page.charset}", data, auto_detect_fun=lambda body: chardet.detect(body)["encoding"]
+    )
+    if kind.startswith(("image/", "audio/", "video/")) or "\0" in text[:4000]:
         fix = "Look at it with vision_analyze." if kind.startswith("image/") else "Download it with the terminal."
         raise TekneError(f"It is not text, but {kind or 'a binary file'}.", fix)
-    if "html" in kind or (not kind and b"<html" in data[:2000].lower()):
-        return _article(_text(data, page.charset), page.url)
-    return _text(data, page.charset).strip()
+    if "html" in kind or (not kind and "<html" in text[:2000].lower()):
+        return _article(text, page.url)
+    return text.strip()
 
 
 def _article(html: str, url: str) -> str:
@@ -64,13 +54,3 @@ def _article(html: str, url: str) -> str:
     # Of a page that is only a list of links, the library keeps just their words.
     text = "\n".join(f"[{line}]({links[line]})" if line and links.get(line) else line for line in text.split("\n"))
     return (f"# {title}\n\n{text}" if title and not text.startswith("# ") else text) + note
-
-
-def _text(data: bytes, charset: str) -> str:
-    with suppress(UnicodeDecodeError):  # Text that is valid UTF-8 almost never is anything else, whatever its label.
-        return data.decode("utf-8-sig")
-    declared = _DECLARED.search(data[:4000])
-    for label in (declared[1].decode().lower() if declared else "", charset.lower()):
-        with suppress(LookupError, ValueError):
-            return data.decode(_WIDER.get(label, label), errors="replace")
-    return decode_file(data)

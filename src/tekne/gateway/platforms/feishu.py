@@ -13,12 +13,11 @@ from importlib.util import find_spec
 from pathlib import PurePath
 from typing import Any
 
-import httpx2
-
 from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.gateway.payloads import Address, Button, File
 from tekne.gateway.platforms.base import REQUEST_SECONDS, InboundMessage, Platform, PlatformRefusedError, RemoteFile
 from tekne.gateway.platforms.feishu_api import FeishuApi
+from tekne.net.http import http_client
 
 MAX_EVENT_BYTES = 4_000_000
 _DOMAINS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
@@ -40,7 +39,7 @@ class Feishu(Platform):
         url = variable("FEISHU_API_URL").rstrip("/") or _DOMAINS.get(variable("FEISHU_DOMAIN").lower() or "feishu")
         if not url:
             raise TekneError("FEISHU_DOMAIN is not valid.", "Set it to feishu or lark.")
-        async with httpx2.AsyncClient(base_url=f"{url}/open-apis/", timeout=REQUEST_SECONDS) as http:
+        async with http_client(url, base_url=f"{url}/open-apis/", timeout=REQUEST_SECONDS) as http:
             self._api = FeishuApi(http, variable("FEISHU_APP_ID").strip(), variable("FEISHU_APP_SECRET").strip())
             self._me = (await self._api.call("GET", "bot/v3/info"))["bot"]["open_id"]
             await self._listen({"id": self._api.app_id, "secret": self._api.secret, "url": url, "pulse": self.pulse})

@@ -16,13 +16,13 @@ from tekne.config.home import Home
 from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.contracts.events import Emit, Notice, Status
 from tekne.contracts.models import NoToolSupportError, Prompt, Reply
+from tekne.models.capabilities import parameters_of
 from tekne.models.client import Client
 from tekne.models.endpoint import Endpoint
 from tekne.models.http import ModelConnection
 from tekne.models.local.prefix_cache import cache_name, read_fixed_part
 from tekne.models.local.server import Card
 from tekne.models.local.weights import find_weights
-from tekne.models.size import parameters_of
 from tekne.store.locks import holding, is_locked
 
 Launch = Callable[[list[str], Path], subprocess.Popen[bytes]]

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Literal, Protocol
@@ -171,3 +171,20 @@ def with_pictures_apart(messages: Sequence[Message]) -> Iterator[Message]:
         yield from neighbours
         if are_results and (images := tuple(image for each in neighbours for image in each.images)):
             yield Message("user", "[The pictures in the tool results above.]", images=images)
+
+
+@dataclass
+class EncodedHistory:
+    convert: Callable[[Sequence[Message]], Iterable[object]]
+    _messages: list[Message] = field(default_factory=list)
+    _encoded: list[msgspec.Raw] = field(default_factory=list)
+
+    def of(self, messages: Sequence[Message]) -> list[msgspec.Raw]:
+        messages, known = list(messages), len(self._messages)
+        # Formats merge neighbouring messages, but never a reply with what it answers.
+        roles = [message.role == "assistant" for message in messages[max(known - 1, 0) : known + 1]]
+        if roles != [False, True] or messages[:known] != self._messages:
+            known, self._encoded = 0, []
+        self._encoded += [msgspec.Raw(msgspec.json.encode(each)) for each in self.convert(messages[known:])]
+        self._messages = messages
+        return list(self._encoded)

@@ -1,8 +1,9 @@
 """All the sources as one: searching and browsing them, and fetching whatever an identifier names."""
 
 import asyncio
+import math
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from tekne.features.skills.hub.sources.clawhub import ClawHub
 from tekne.features.skills.hub.sources.github import GitHub, Place
 from tekne.features.skills.hub.taps import Tap, Taps
 from tekne.features.skills.settings import HubSettings
-from tekne.store.terms import terms
+from tekne.search.ranking import scores
 
 SOURCE_SECONDS = 30
 MAX_IDENTIFIER = 2_000
@@ -55,10 +56,9 @@ class Catalogue:
         if re.match("https?://", query):
             found = await well_known.listings(self._web, query)
             return Results(found[:limit], frozenset(), len(found) > limit)
-        score = partial(_score, query, set(terms(query)))
 
         async def matching(ask: Callable[[], Awaitable[list[Listing]]]) -> list[Listing]:
-            return [listing for listing in await ask() if score(listing)]
+            return [listing for listing, score in _scored(query, await ask()) if score]
 
         questions: list[Question] = [
             *((name, partial(matching, ask)) for name, ask in self._whole_lists()),
@@ -66,8 +66,8 @@ class Catalogue:
             ("clawhub", partial(self._clawhub.search, query, limit)),
         ]
         found, unavailable = await self._ask(questions, source)
-        found.sort(key=lambda listing: (-score(listing), get_args(Trust).index(listing.trust_level)))
-        return Results(found[:limit], unavailable, len(found) > limit)
+        best = sorted(_scored(query, found), key=lambda each: (-each[1], get_args(Trust).index(each[0].trust_level)))
+        return Results([listing for listing, _ in best[:limit]], unavailable, len(found) > limit)
 
     async def browse(self, source: str = "all", page: int = 1, size: int = 20) -> Results:
         if source == "skills-sh":
@@ -194,13 +194,11 @@ def _checked(text: str) -> str:
     return text.strip()
 
 
-def _score(query: str, wanted: set[str], listing: Listing) -> float:
+def _scored(query: str, listings: Sequence[Listing]) -> Iterator[tuple[Listing, float]]:
     """The same measure for every source, so that their results can be merged."""
-    if slug(listing.name) == slug(query):
-        return float("inf")
-    in_name = wanted.intersection(terms(listing.name))
-    anywhere = in_name | wanted.intersection(terms(listing.description))
-    return len(anywhere) + len(in_name) / 2 + (query.casefold() in listing.name.casefold()) / 4
+    found = scores(query, [each.description for each in listings], [each.name for each in listings])
+    for each, score in zip(listings, found, strict=True):
+        yield each, math.inf if slug(each.name) == slug(query) else score + (query.casefold() in each.name.casefold())
 
 
 def _identity(listing: Listing) -> tuple[str, str]:

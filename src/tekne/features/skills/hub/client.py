@@ -11,12 +11,12 @@ from typing import TypeVar
 import httpx2
 import msgspec
 
-from tekne import __version__
 from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.features.skills.hub.listing import NotFoundError
 from tekne.features.skills.hub.package import MAX_BYTES
+from tekne.net.http import http_client, read_body
 
 T = TypeVar("T")
 
@@ -48,14 +48,11 @@ class HubClient:
     def __init__(self, cache: Path, warn: Callable[[str], None]) -> None:
         self._cache = cache
         self._warn = warn
-        self._client = httpx2.AsyncClient(
-            headers={"User-Agent": f"tekne/{__version__}"},
+        self._client = http_client(
             timeout=SILENCE_SECONDS,
             follow_redirects=True,
             max_redirects=5,
             event_hooks={"response": [_refuse_downgrade]},
-            # A proxy cannot reach this machine's loopback.
-            mounts={"all://127.0.0.1": None, "all://localhost": None},
         )
 
     async def get(self, address: str, headers: Mapping[str, str] = {}) -> bytes:
@@ -130,13 +127,8 @@ def decoded(data: bytes, kind: type[T], address: str) -> T:
 
 
 async def _read(response: httpx2.Response) -> bytes:
-    body = bytearray()
-    async for piece in response.aiter_bytes():
-        body += piece
-        if len(body) > MAX_BYTES:
-            cause = f"{_shown(response.url)} is over the limit of {MAX_BYTES // 1_000_000} MB."
-            raise TekneError(cause, "Nothing was installed.")
-    return bytes(body)
+    cause = f"{_shown(response.url)} is over the limit of {MAX_BYTES // 1_000_000} MB."
+    return await read_body(response, MAX_BYTES, TekneError(cause, "Nothing was installed."))
 
 
 def _delay(response: httpx2.Response, body: bytes) -> float | None:

@@ -1,23 +1,26 @@
 """Opening the hub for an app, and putting what it finds into words for any front end."""
 
+import os
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
 
 from msgspec import Struct
 
 from tekne.features.skills.format import slug
-from tekne.features.skills.hub.audit import audit
 from tekne.features.skills.hub.candidate import Candidate
 from tekne.features.skills.hub.catalogue import Catalogue
 from tekne.features.skills.hub.client import HubClient
 from tekne.features.skills.hub.installer import Installer
+from tekne.features.skills.hub.package import MAX_BYTES, is_litter
+from tekne.features.skills.hub.sources.folder import entries
 from tekne.features.skills.hub.taps import Taps
 from tekne.features.skills.service import library
 from tekne.features.skills.settings import HubSettings
 from tekne.features.skills.skill import Skill, Source
 from tekne.runtime.app import App
 from tekne.safety.injection import Finding
-from tekne.safety.scan import Verdict
+from tekne.safety.scan import ScanReport, Verdict, scan_files
 
 
 class Audited(Struct, frozen=True):
@@ -69,3 +72,26 @@ def report_on(candidate: Candidate) -> str:
 
 def finding_line(finding: Finding) -> str:
     return f"  {finding.file}:{finding.line}: {finding.severity}: {finding.rule}: {finding.text}"
+
+
+def audit(folder: Path) -> ScanReport:
+    files: dict[str, bytes] = {}
+    unread: list[Finding] = []
+    room = MAX_BYTES
+    # The smallest come first, so that a large file cannot use up the room of the rest.
+    for _, name, path in sorted((_size(path), name, path) for name, path in entries(folder) if not is_litter(name)):
+        is_outside = not Path(os.path.realpath(path)).is_relative_to(folder.resolve())
+        if is_outside:
+            unread.append(Finding(name, 1, "links outside the skill", os.path.realpath(path), "caution"))
+        if not path.is_file():
+            continue
+        if _size(path) > room or not os.access(path, os.R_OK):
+            unread.append(Finding(name, 1, "cannot be scanned", "It is too large, or may not be read.", "caution"))
+        elif not is_outside or name.lower().endswith(".md"):
+            files[name] = path.read_bytes()
+            room -= len(files[name])
+    return scan_files(files).adding(unread)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0

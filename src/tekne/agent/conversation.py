@@ -17,7 +17,7 @@ from tekne.agent.window import Window
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, SkillLoaded, TurnEnded, TurnStarted
 from tekne.contracts.extension import Extension, Request, Turn
-from tekne.contracts.messages import Attachment, Message
+from tekne.contracts.messages import INJECTION_WARNING, Attachment, Message
 from tekne.contracts.models import Model
 from tekne.contracts.tools import ToolRunner
 from tekne.store.transcript import Transcript
@@ -107,7 +107,10 @@ class Conversation:
     def _append(self, request: Request, attachments: Sequence[Attachment] = ()) -> None:
         untrusted = request.untrusted or any(each.untrusted for each in attachments)
         masked = tuple(replace(each, text=self.mask(each.text)) for each in attachments)
-        message = Message("user", request.text, masked, images=request.images, untrusted=untrusted)
+        suspicious = any(each.kind == INJECTION_WARNING for each in attachments)
+        message = Message(
+            "user", request.text, masked, images=request.images, untrusted=untrusted, suspicious=suspicious
+        )
         self.transcript.append(message, request.key)
 
     def _take_inbox(self) -> bool:

@@ -47,6 +47,14 @@ class InvalidValueError(Exception):
         super().__init__(f"{problem} - at `$.{key}`")
 
 
+class SettingError(YamlError):
+    def __init__(self, config: "Config", keys: list[str], reason: str, fix: str) -> None:
+        problem = f"`{'.'.join(keys)}` is not valid. {reason}"
+        super().__init__(str(config.home.config), line_of(config.text, keys), problem, fix)
+        self.keys = keys
+        self.reason = reason
+
+
 S = TypeVar("S", bound=Settings)
 
 
@@ -118,9 +126,8 @@ class Config:
         except (msgspec.ValidationError, InvalidValueError) as error:
             problem, _, where = str(error).partition(" - at `$")
             keys += re.findall(r"\.(\w+)", where)
-            problem = f"`{'.'.join(keys)}` is not valid. {problem}"
             fix = "Correct it with `tekne config edit`; docs/reference/config.md lists the values."
-            raise YamlError(str(self.home.config), line_of(self.text, keys), problem, fix) from None
+            raise SettingError(self, keys, problem, fix) from None
 
     def lookup(self, keys: list[str]) -> Any:
         """The value as written, or None."""

@@ -9,6 +9,11 @@ from tekne.config.files import replace_file
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 
+MAX_IMAGE_BYTES = 20_000_000
+
+# Vendors refuse a picture whose declared type is wrong, and file names often are.
+_SIGNATURES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"(?s)RIFF....WEBP"}
+
 
 def save_media(folder: Path, data: bytes, media_type: str) -> Path:
     """Named by its content, so that saving it again takes no more room."""
@@ -16,11 +21,6 @@ def save_media(folder: Path, data: bytes, media_type: str) -> Path:
     path = folder / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix or '.bin'}"
     replace_file(path, data)
     return path
-
-
-MAX_IMAGE_BYTES = 20_000_000
-# Vendors refuse a picture whose declared type is wrong, and file names often are.
-_SIGNATURES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"(?s)RIFF....WEBP"}
 
 
 def read_image(path: Path) -> Image:

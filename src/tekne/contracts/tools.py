@@ -31,6 +31,8 @@ class ToolResult:
     images: tuple[Image, ...] = ()
     untrusted: bool = False
     """The text came from outside: the web, an MCP server, another person."""
+    suspicious: bool = False
+    """It tripped the injection scan."""
 
 
 @dataclass(frozen=True)

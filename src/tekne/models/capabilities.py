@@ -1,4 +1,4 @@
-"""Reading what a model can do from its entry in a server's list. Each vendor has its own fields."""
+"""Reading what a model can do and how large it is, from a server's list or a GGUF file."""
 
 import re
 from pathlib import Path
@@ -9,6 +9,14 @@ from tekne.models.settings import Effort
 
 GPT_REPLY_TOKENS = 128_000
 _LM_STUDIO_SWITCH = {"off": "none", "on": "medium"}
+_LABEL = r"(?i)(?<![\d.])(?:(\d+)x)?(\d+(?:\.\d+)?) ?([MB])(?![a-z])"
+
+_HEADER_BYTES = 65_536
+
+# A key, its type (8, a string), the string's length, and the string.
+_SIZE_LABEL = rb"(?s)general\.size_label\x08\0\0\0.\0{7}([ -~]+)"
+
+_PARAMETERS_PER_BYTE = 1.7  # At four bits, the most common quantization.
 
 
 def listed_efforts(entry: dict[str, Any]) -> tuple[Effort, ...]:
@@ -60,13 +68,6 @@ def _anthropic_efforts(capabilities: Any) -> tuple[Effort, ...]:
 
 def _list(value: Any, *keys: str) -> list[Any]:
     return found if isinstance(found := at(value, *keys), list) else []
-
-
-_LABEL = r"(?i)(?<![\d.])(?:(\d+)x)?(\d+(?:\.\d+)?) ?([MB])(?![a-z])"
-_HEADER_BYTES = 65_536
-# A key, its type (8, a string), the string's length, and the string.
-_SIZE_LABEL = rb"(?s)general\.size_label\x08\0\0\0.\0{7}([ -~]+)"
-_PARAMETERS_PER_BYTE = 1.7  # At four bits, the most common quantization.
 
 
 def parameters_in(label: str) -> int:

@@ -20,7 +20,7 @@ def is_loopback(url: str) -> bool:
 
 
 def http_client(url: str = "", *, headers: Mapping[str, str] = {}, **options: Any) -> httpx2.AsyncClient:
-    """For `url`, or with none, for any. It uses the environment's proxy, except for loopback, which no proxy can reach."""
+    """For `url`, or with none, for any. A proxy cannot reach loopback, so none is used for that."""
     direct = {} if url else {f"all://{f'[{host}]' if ':' in host else host}": None for host in _LOOPBACK}
     headers = {"User-Agent": f"tekne/{__version__}", **headers}
     return httpx2.AsyncClient(headers=headers, trust_env=not is_loopback(url), mounts=direct, **options)

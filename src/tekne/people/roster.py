@@ -9,6 +9,15 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
 from tekne.contracts.user import Caller
 
+PREFIXES = {
+    "telegram": "TELEGRAM",
+    "slack": "SLACK",
+    "discord": "DISCORD",
+    "whatsapp": "WHATSAPP_CLOUD",
+    "feishu": "FEISHU",
+}
+"""Of each platform's variables."""
+
 
 class Roster(msgspec.Struct, frozen=True, omit_defaults=True):
     """It travels through the queues and is stored: add fields only, with defaults.
@@ -41,16 +50,6 @@ class Roster(msgspec.Struct, frozen=True, omit_defaults=True):
 def sent_path(home: Home) -> Path:
     """Where a profile that another home's gateway serves keeps the last roster that it was sent."""
     return home.path / "gateway" / "roster.json"
-
-
-PREFIXES = {
-    "telegram": "TELEGRAM",
-    "slack": "SLACK",
-    "discord": "DISCORD",
-    "whatsapp": "WHATSAPP_CLOUD",
-    "feishu": "FEISHU",
-}
-"""Of each platform's variables."""
 
 
 def canonical(written: str) -> str:

@@ -17,6 +17,7 @@ from tekne.contracts.errors import TekneError
 BUSY_SECONDS = 60
 KEPT_LOG_BYTES = 16_000_000
 MIGRATIONS = Path(__file__).with_name("migrations")
+RESERVE_BYTES = 2_000_000
 
 
 def full_disk(error: Exception, folder: Path) -> TekneError | None:
@@ -143,10 +144,8 @@ class Database:
                     self.connection.executescript(f"BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {number}; COMMIT")
 
 
-RESERVE_BYTES = 2_000_000
-
-
 def keep_reserve(path: Path) -> None:
+    """Set room aside on the disk, because deleting from the database needs some."""
     with contextlib.suppress(OSError):
         if not path.exists():
             path.parent.mkdir(exist_ok=True)

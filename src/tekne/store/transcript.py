@@ -58,10 +58,11 @@ class Transcript:
         """Whether the model has text from outside in its context."""
         return any(message.untrusted for message in self.messages)
 
-    def mentions(self, text: str) -> bool:
-        """Whether any message or attachment holds this text, even one that has been compacted."""
-        sql = "SELECT 1 FROM messages WHERE session_id = ? AND state != 'undone' AND instr(content || details, ?)"
-        return bool(self._database.value(f"{sql} LIMIT 1", self.id, text))
+    @property
+    def has_suspicious(self) -> bool:
+        """Whether any message tripped the injection scan, even one that has been compacted."""
+        sql = "SELECT 1 FROM messages WHERE session_id = ? AND state != 'undone' AND json_extract(details, '$.suspicious')"
+        return bool(self._database.value(f"{sql} LIMIT 1", self.id))
 
     def stored_since(self, message_id: int) -> list[StoredMessage]:
         return list(self._sessions.messages(self.id, message_id))

@@ -107,6 +107,7 @@ class Toolbox:
             is_error=result.is_error,
             images=result.images,
             untrusted=result.untrusted,
+            suspicious=result.suspicious,
         )
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolResult:

@@ -11,7 +11,7 @@ from dotenv.parser import parse_stream
 from tekne.config.editing import update_config
 from tekne.config.files import read_text, replace_file
 from tekne.config.half_saved import save
-from tekne.config.loading import Config, spelling_in
+from tekne.config.loading import Config, SettingError, spelling_in
 from tekne.config.yaml_text import YamlError
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, one_line
@@ -84,13 +84,16 @@ def _unusable(config: Config) -> Iterator[tuple[str, str]]:
             try:
                 config.read(kind)
                 break
-            except YamlError as error:
-                found = re.search(r"`([\w.]+)` is not valid\. (.*)", error.cause)
-                *section, name = found[1].split(".") if found else [""]
-                holder = config.lookup(section)
-                if not found or not isinstance(holder, dict) or holder.pop(spelling_in(holder, name), None) is None:
+            except SettingError as error:
+                holder, key = config.lookup(error.keys[:-1]), ".".join(error.keys)
+                if (
+                    not (key and isinstance(holder, dict))
+                    or holder.pop(spelling_in(holder, error.keys[-1]), None) is None
+                ):
                     break
-                yield found[1], f"{found[1]}: {found[2]}"
+                yield key, f"{key}: {error.reason}."
+            except YamlError:
+                break
 
 
 def _keys_in(written: dict[Any, Any]) -> Iterator[str]:

@@ -30,7 +30,7 @@ class Checks:
             code, output = 1, error.cause
         ending = "passed" if code == 0 else "timed out" if code is None else f"exited with {code}"
         detail = f"`{command}` {ending}. {one_line(output[-600:], 600) if code else ''}".strip()
-        return Evidence("check", "success" if code == 0 else "failure", detail)
+        return Evidence("check", "success" if code == 0 else "failure", detail, command)
 
     async def _run(self, command: str) -> tuple[int | None, str]:
         await self._scope.workspace.follow_settings()

@@ -21,6 +21,8 @@ class Evidence(Struct, frozen=True):
     kind: Kind
     outcome: Outcome
     detail: str = ""
+    command: str = ""
+    """That of the user's own check."""
 
 
 class Setting(Struct, frozen=True):
@@ -95,7 +97,7 @@ class Episodes:
         return self.get(episode.id)
 
     def evidence(self, episode_id: int) -> list[Evidence]:
-        sql = "SELECT kind, outcome, detail FROM evidence WHERE episode_id = ? ORDER BY id"
+        sql = "SELECT kind, outcome, detail, command FROM evidence WHERE episode_id = ? ORDER BY id"
         return [Evidence(*row) for row in self._database.rows(sql, episode_id)]
 
     def find(self, number: int | None) -> Episode | None:

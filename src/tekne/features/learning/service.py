@@ -54,7 +54,7 @@ def before_undo(app: App, session_id: str, request: StoredMessage) -> None:
             # Without its row, a review that is running stops, and earlier turns wait for the next one.
             database.execute("DELETE FROM reviews WHERE episode_id = ?", number)
             database.execute("UPDATE episodes SET request = '', detail = '' WHERE id = ?", number)
-            database.execute("UPDATE evidence SET detail = '' WHERE episode_id = ?", number)
+            database.execute("UPDATE evidence SET detail = '', command = '' WHERE episode_id = ?", number)
             SkillStatuses(database).withdraw_requests(number)
     take_back(app, app.sessions.find(session_id).person, session_id, request.created_at, episodes)
 

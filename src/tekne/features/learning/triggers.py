@@ -45,7 +45,12 @@ def recurring_commands(records: Records, episode: Episode, steps: Sequence[Step]
     """Commands that this run shares with the latest runs of a skill that has no script yet, if there are several."""
     for use in records.uses.of_episode(episode.id):
         head = records.revisions.head(use.skill)
-        if use.how == "ignored" or not head or head.hand_written or '"scripts/' in head.manifest:
+        if (
+            use.how == "ignored"
+            or not head
+            or head.hand_written
+            or any(name.startswith("scripts/") for name in records.revisions.files(head))
+        ):
             continue
         numbers = [each.episode_id for each in records.revisions.lineage(use.skill)[::-1]]
         numbers += [each.episode_id for each in records.uses.credited(use.skill, use.version)]

@@ -175,6 +175,8 @@ def with_pictures_apart(messages: Sequence[Message]) -> Iterator[Message]:
 
 @dataclass
 class EncodedHistory:
+    """Each message is converted once, so a late step costs what an early one does."""
+
     convert: Callable[[Sequence[Message]], Iterable[object]]
     _messages: list[Message] = field(default_factory=list)
     _encoded: list[msgspec.Raw] = field(default_factory=list)

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 from itertools import count
 from pathlib import Path
 
@@ -86,12 +85,7 @@ def case(name: str, session: str, check: str, files: Path | None) -> None:
     skill, episode = kept.writer.history_of(name).skill, kept.episodes.latest(app.sessions.find(session).id)
     if not episode:
         raise TekneError("That session has no run.", "Name one in which Tekne did the task.")
-    ran = (
-        re.match(r"(?s)`(.*?)` (?:passed|exited|timed)", e.detail)
-        for e in kept.episodes.evidence(episode.id)
-        if e.kind == "check"
-    )
-    if not (check := check or next((found[1] for found in ran if found), "")):
+    if not (check := check or next((each.command for each in kept.episodes.evidence(episode.id) if each.command), "")):
         raise TekneError("That run had no --check.", "Give one with --check.")
     print_result(f"Saved {save_case(own_cases(app, skill), episode.request, check, files)}.")
 

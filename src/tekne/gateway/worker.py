@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import AT_THE_TERMINAL
 from tekne.features.cron.service import Delivery, job_store, run_due
-from tekne.features.learning.service import give_verdict
+from tekne.features.learning.service import give_verdict, records
 from tekne.gateway import attachments
 from tekne.gateway.control import hold
 from tekne.gateway.handler import ChatHandler
@@ -25,6 +25,7 @@ from tekne.people.rights import ANYONE
 from tekne.people.roster import Roster, sent_path
 from tekne.runtime.app import App
 from tekne.runtime.rights import rights_of
+from tekne.store.locks import holding
 
 IDLE_SECONDS = 3600
 MAX_OPEN_CHATS = 32
@@ -102,7 +103,8 @@ class ProfileWorker:
         if isinstance(job, Verdict):
             origin = job.origin
             try:
-                text = give_verdict(self.app, origin.session_id, job.good, episode_id=origin.episode_id, to=None)
+                async with holding(records(self.app).writer.lock):
+                    text = give_verdict(self.app, origin.session_id, job.good, episode_id=origin.episode_id, to=None)
             except TekneError as error:
                 text = str(error)
         elif message := await self._as_things_stand(job):

@@ -10,12 +10,8 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 def try_lock(path: Path) -> BaseFileLock | None:
     """The lock, held, or None if another holds it."""
-    lock = FileLock(path, blocking=False, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        return None
-    return lock
+    lock = FileLock(path, thread_local=False)
+    return lock if _acquire(lock) else None
 
 
 def is_locked(path: Path) -> bool:
@@ -25,11 +21,20 @@ def is_locked(path: Path) -> bool:
 
 
 @asynccontextmanager
-async def holding(path: Path) -> AsyncIterator[None]:
-    """Wait for the lock without blocking the event loop."""
-    while not (lock := try_lock(path)):
+async def holding(lock: Path | BaseFileLock) -> AsyncIterator[None]:
+    """Wait for the lock without blocking the event loop. Given a lock that is shared, never `await` under it."""
+    lock = FileLock(lock, thread_local=False) if isinstance(lock, Path) else lock
+    while not _acquire(lock):
         await asyncio.sleep(0.05)
     try:
         yield
     finally:
         lock.release()
+
+
+def _acquire(lock: BaseFileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return False
+    return True

@@ -61,8 +61,8 @@ class Transcript:
     @property
     def has_suspicious(self) -> bool:
         """Whether any message tripped the injection scan, even one that has been compacted."""
-        sql = "SELECT 1 FROM messages WHERE session_id = ? AND state != 'undone' AND json_extract(details, '$.suspicious')"
-        return bool(self._database.value(f"{sql} LIMIT 1", self.id))
+        sql = "SELECT 1 FROM messages WHERE session_id = ? AND state != 'undone' AND json_extract(details, ?) LIMIT 1"
+        return bool(self._database.value(sql, self.id, "$.suspicious"))
 
     def stored_since(self, message_id: int) -> list[StoredMessage]:
         return list(self._sessions.messages(self.id, message_id))

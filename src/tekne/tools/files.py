@@ -70,9 +70,9 @@ class Files:
         await self._require([target])
         file = await self._open(target) if kind == "file" else TextFile(target)
         self._readings.require_known(file, path)
-        new = await self._save(file, file.edited(file.edits_to(content)))
+        new = await self._save(file, await asyncio.to_thread(lambda: file.edited(file.edits_to(content))))
         lines = counted(len(content.splitlines()), "line")
-        return ToolResult(f"Wrote {lines} to {path}.{new.remark}", diff=file.diff(new, path))
+        return ToolResult(f"Wrote {lines} to {path}.{new.remark}", diff=await file.diff(new, path))
 
     async def patch(
         self,
@@ -91,10 +91,9 @@ class Files:
         target = self.shell.resolve(path)
         await self._require([target])
         file = await self._open(target)
-        new = await self._save(
-            file, file.edited(passage_edits(file.text, old_string, new_string, everywhere=replace_all))
-        )
-        return ToolResult(f"Changed {path}.{new.remark}", diff=file.diff(new, path))
+        edits = await asyncio.to_thread(passage_edits, file.text, old_string, new_string, everywhere=replace_all)
+        new = await self._save(file, await asyncio.to_thread(file.edited, edits))
+        return ToolResult(f"Changed {path}.{new.remark}", diff=await file.diff(new, path))
 
     async def _apply_v4a(self, patch: str) -> ToolResult:
         from tekne.tools.v4a import parse_patch
@@ -114,13 +113,15 @@ class Files:
                 if await disk.kind(resolve(new_name)) != "missing":
                     raise TekneError(f"{new_name} exists already, so nothing was changed.", "Update it instead.")
             file = TextFile(resolve(change.path)) if change.action == "add" else await self._open(resolve(change.path))
-            new = TextFile(file.path) if change.action == "delete" else file.edited(hunk_edits(file.text, change))
+            new = TextFile(file.path)
+            if change.action != "delete":
+                new = await asyncio.to_thread(file.edited, await asyncio.to_thread(hunk_edits, file.text, change))
             planned.append((change, file, new))
         for change, file, new in planned:
             await (disk.remove(file.path) if change.action == "delete" else self._save(file, new))
             if change.moved_to:
                 await disk.move(file.path, resolve(change.moved_to))
-        diff = "\n".join(file.diff(new, change.path) for change, file, new in planned)
+        diff = "\n".join([await file.diff(new, change.path) for change, file, new in planned])
         return ToolResult(f"Changed {', '.join(change.path for change in changes)}.", diff=diff)
 
     async def _require(self, writing: Sequence[Path], deleting: Sequence[Path] = ()) -> None:

@@ -1,5 +1,6 @@
 """A text file being changed. It is edited as plain text, and every byte outside an edit is saved as it was."""
 
+import asyncio
 import difflib
 import hashlib
 import re
@@ -38,7 +39,7 @@ class TextFile:
             if copy.stat().st_size > MAX_EDITED_BYTES:
                 raise TekneError(f"{path} is over {MAX_EDITED_BYTES:,} bytes.", "Change it with the terminal.")
             data = copy.read_bytes()
-        if not (found := encoding_of(data, encoding)):
+        if not (found := await asyncio.to_thread(encoding_of, data, encoding)):
             raise TekneError(f"{path} is not text.", "Change it with a program that knows its format.")
         return cls(path, data, found)
 
@@ -82,11 +83,12 @@ class TextFile:
         starts, changes = [0, *accumulate(map(len, before))], difflib.SequenceMatcher(None, before, after).get_opcodes()
         return [Edit(starts[a], starts[b], "".join(after[c:d])) for kind, a, b, c, d in changes if kind != "equal"]
 
-    def diff(self, new: "TextFile", name: str) -> str:
+    async def diff(self, new: "TextFile", name: str) -> str:
         before, after = self.text.splitlines(), new.text.splitlines()
         if len(before) + len(after) > MAX_DIFFED_LINES:
             return ""
-        return cut_middle("\n".join(difflib.unified_diff(before, after, name, name, n=2, lineterm="")), MAX_DIFF_BYTES)
+        lines = difflib.unified_diff(before, after, name, name, n=2, lineterm="")
+        return cut_middle("\n".join(await asyncio.to_thread(list, lines)), MAX_DIFF_BYTES)
 
     @cached_property
     def _raw(self) -> str:

@@ -7,6 +7,7 @@ from tekne.contracts.errors import TekneError
 from tekne.features.learning.curator import Curator
 from tekne.features.learning.records import Records
 from tekne.runtime.app import App
+from tekne.store.locks import holding
 
 IDLE_SECONDS = 3
 
@@ -62,7 +63,9 @@ async def catch_up(records: Records) -> list[TekneError]:
     from tekne.features.learning.reviewer import Reviewer
 
     errors, curator = await Reviewer(records).run_waiting(), Curator(records)
-    curator.expire_notes()
-    for line in curator.run() if curator.is_due() else ():
-        records.tell(line)
+    await curator.expire_notes()
+    if curator.is_due():
+        async with holding(records.writer.lock):
+            for line in curator.run():
+                records.tell(line)
     return errors

@@ -1,6 +1,7 @@
 """Commands about learning: verdicts, reviews, proposals and revisions."""
 
 import re
+from collections.abc import Awaitable, Callable
 
 from tekne.contracts.errors import TekneError
 from tekne.features.learning import decisions
@@ -11,6 +12,7 @@ from tekne.features.learning.stats import log_of
 from tekne.runtime.chat import Chat
 from tekne.runtime.rights import take_notices
 from tekne.runtime.slash import Answer, SlashCommand
+from tekne.store.locks import holding
 
 
 async def learn(chat: Chat, rest: str) -> Answer:
@@ -22,11 +24,11 @@ async def learn(chat: Chat, rest: str) -> Answer:
     return "\n\n".join(notice.text for notice in notices) or "The review found nothing new to learn."
 
 
-async def good(chat: Chat, rest: str) -> Answer:
+def good(chat: Chat, rest: str) -> Answer:
     return give_verdict(chat.app, chat.transcript.id, True, rest, to=chat.options.caller).replace("\n", "\n\n")
 
 
-async def bad(chat: Chat, rest: str) -> Answer:
+def bad(chat: Chat, rest: str) -> Answer:
     return give_verdict(chat.app, chat.transcript.id, False, rest, to=chat.options.caller).replace("\n", "\n\n")
 
 
@@ -36,23 +38,23 @@ async def pending(chat: Chat, rest: str) -> Answer:
     return "\n".join([*lines, "", "`/skills diff N` shows one."]) if lines else "No change is waiting."
 
 
-async def diff(chat: Chat, rest: str) -> Answer:
+def diff(chat: Chat, rest: str) -> Answer:
     text = decisions.diff_of(records(chat.app), rest, person=chat.options.person)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}diff\n{text}\n{fence}"
 
 
-async def approve(chat: Chat, rest: str) -> Answer:
+def approve(chat: Chat, rest: str) -> Answer:
     kept = records(chat.app)
     return "\n\n".join(decisions.approve(kept, p) for p in decisions.proposals_named(kept, rest, chat.options.person))
 
 
-async def reject(chat: Chat, rest: str) -> Answer:
+def reject(chat: Chat, rest: str) -> Answer:
     kept = records(chat.app)
     return "\n\n".join(decisions.reject(kept, p) for p in decisions.proposals_named(kept, rest, chat.options.person))
 
 
-async def log(chat: Chat, rest: str) -> Answer:
+def log(chat: Chat, rest: str) -> Answer:
     kept = records(chat.app)
     return "\n".join(
         f"- **{each.revision}** {each.action} by {each.author}: {each.reason} {each.standing} {each.record}".rstrip()
@@ -60,30 +62,40 @@ async def log(chat: Chat, rest: str) -> Answer:
     )
 
 
-async def revert(chat: Chat, rest: str) -> Answer:
+def revert(chat: Chat, rest: str) -> Answer:
     if not (asked := re.fullmatch(r"(\S.*?)(?: +(\d{1,9}))?", rest)):
         raise TekneError("No skill is named.", "Say /skills revert NAME, or /skills revert NAME REVISION.")
     return decisions.revert(records(chat.app), asked[1], int(asked[2] or 0), chat.options.person)
 
 
-async def share(chat: Chat, rest: str) -> Answer:
+def share(chat: Chat, rest: str) -> Answer:
     return decisions.share(records(chat.app), rest)
 
 
-async def unshare(chat: Chat, rest: str) -> Answer:
+def unshare(chat: Chat, rest: str) -> Answer:
     return decisions.unshare(records(chat.app), rest)
+
+
+def _locked(run: Callable[[Chat, str], Answer]) -> Callable[[Chat, str], Awaitable[Answer]]:
+    async def locked(chat: Chat, rest: str) -> Answer:
+        async with holding(records(chat.app).writer.lock):
+            return run(chat, rest)
+
+    return locked
 
 
 COMMANDS = (
     SlashCommand("learn", "Review the last task now, and keep what it taught.", learn, "[WHAT]"),
-    SlashCommand("good", "Say that the last task went well.", good),
-    SlashCommand("bad", "Say that the last task went badly, and take back what it taught.", bad, "[WHY]"),
+    SlashCommand("good", "Say that the last task went well.", _locked(good)),
+    SlashCommand("bad", "Say that the last task went badly, and take back what it taught.", _locked(bad), "[WHY]"),
     SlashCommand("skills pending", "List the changes to skills that wait for you.", pending),
-    SlashCommand("skills diff", "Show a waiting change, or a skill's latest.", diff, "N|NAME"),
-    SlashCommand("skills approve", "Apply a waiting change.", approve, "N|all"),
-    SlashCommand("skills reject", "Turn one down for good.", reject, "N|all"),
-    SlashCommand("skills log", "List a skill's revisions.", log, "NAME"),
-    SlashCommand("skills revert", "Undo a skill's latest revision, or go back to one.", revert, "NAME [REVISION]"),
-    SlashCommand("skills share", "Let guests use a skill.", share, "NAME"),
-    SlashCommand("skills unshare", "Keep a skill from guests again.", unshare, "NAME"),
+    SlashCommand("skills diff", "Show a waiting change, or a skill's latest.", _locked(diff), "N|NAME"),
+    SlashCommand("skills approve", "Apply a waiting change.", _locked(approve), "N|all"),
+    SlashCommand("skills reject", "Turn one down for good.", _locked(reject), "N|all"),
+    SlashCommand("skills log", "List a skill's revisions.", _locked(log), "NAME"),
+    SlashCommand(
+        "skills revert", "Undo a skill's latest revision, or go back to one.", _locked(revert), "NAME [REVISION]"
+    ),
+    SlashCommand("skills share", "Let guests use a skill.", _locked(share), "NAME"),
+    SlashCommand("skills unshare", "Keep a skill from guests again.", _locked(unshare), "NAME"),
 )

@@ -11,6 +11,7 @@ from msgspec import Struct
 from tekne.features.learning.records import Records
 from tekne.features.learning.settings import CuratorSettings
 from tekne.features.skills.service import FILE_NAME, RevisionOrigin, Skill, bundles, slug
+from tekne.store.locks import holding
 
 DAY = 86_400
 
@@ -65,13 +66,13 @@ class Curator:
             self._set_state("curator ran", time.time())
             return [self._do(action) for action in self.plan()]
 
-    def expire_notes(self) -> None:
+    async def expire_notes(self) -> None:
         """Remove each "does not work" note that has not been seen again in time."""
         records, today = self.records, date.today()
         for (name,) in records.database.rows("SELECT skill FROM skill_standings WHERE expires <= ?", str(today)):
             from tekne.features.learning.pitfalls import without_expired
 
-            with records.writer.lock:
+            async with holding(records.writer.lock):
                 records.library.refresh()
                 if (skill := records.library.find(name)) and not records.writer.is_pinned(name):
                     draft = records.writer.open(skill)

@@ -28,6 +28,7 @@ from tekne.features.learning.write_policy import SkillWritePolicy
 from tekne.features.memory.service import is_worth_reviewing
 from tekne.features.skills.service import Author, RevisionOrigin, SkillEdit, manage_tool
 from tekne.runtime.scope import Scope
+from tekne.store.locks import holding
 from tekne.store.rows import HIDDEN_SOURCES
 
 
@@ -45,7 +46,6 @@ class LearningExtension(Extension):
         # Every follow-up is sorted by a small model, since that costs nothing.
         self._hears_everything = scope.model.info.is_compact
         self._told: list[str] = []
-        Curator(self._records).expire_notes()
         self._begin(Request(""))
 
     def tools(self) -> Sequence[Tool]:
@@ -53,6 +53,7 @@ class LearningExtension(Extension):
 
     async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         await self._background.give_way()
+        await Curator(self._records).expire_notes()
         if (
             self._hears_everything
             and not history
@@ -63,23 +64,23 @@ class LearningExtension(Extension):
         return ()
 
     async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
-        self._look()
+        await self._usage.look(self._transcript.messages)
         if not tool.read_only and tool.spec.name not in ("todo", "memory", "clarify", "skill_manage"):
             await self._usage.before_work()
-        self._shell.before(tool.spec.name, arguments)
+        await self._shell.before(tool.spec.name, arguments)
 
     async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
         if name == "skill_view" and not result.is_error:
-            self._usage.add([str(arguments.get("name"))], is_new=True)
+            await self._usage.add([str(arguments.get("name"))], is_new=True)
         return result
 
     async def after_turn(self, turn: Turn) -> TurnEnded:
-        self._look()
+        await self._usage.look(self._transcript.messages)
         records, steps, ended = self._records, steps_in(turn.messages), turn.result.stop_reason
         # An outage or an interrupt is nobody's failure, and no use of a skill.
         uses = self._usage.uses(steps) if ended not in ("error", "interrupted") else []
         used = [skill for skill, how, _ in uses if how != "ignored"]
-        self._told += self._shell.record(self._origin("shell", "Changed by a command."))
+        self._told += await self._shell.record(self._origin("shell", "Changed by a command."))
         options = self._scope.options
         setting = Setting(options.person, options.in_group, options.model, options.provider)
         episode = records.episodes.record(turn, self._transcript.messages, setting)
@@ -89,7 +90,8 @@ class LearningExtension(Extension):
             records.uses.add(episode, skill.revision, how)
         evidence = await self._evidence(turn, used if steps else [])
         if evidence or uses:
-            episode = self._outcomes.settle(episode, evidence)
+            async with holding(records.writer.lock):
+                episode = self._outcomes.settle(episode, evidence)
         if self._outcomes.reviews_are_on:
             self._queue_reviews(episode, steps, departed=any(s.is_new and kept.departed for s, _, kept in uses))
         self._tell(turn, episode, used)
@@ -116,19 +118,16 @@ class LearningExtension(Extension):
         self._usage = SkillUsageTracker(self._records, request, self._checks.of_skill)
         self._shell = ShellChanges(self._records)
 
-    def _look(self) -> None:
-        self._usage.look(self._transcript.messages)
-
     def _origin(self, author: Author, reason: str, *, suspicious: bool = False) -> RevisionOrigin:
         untrusted = self._transcript.has_untrusted
         request, person = self._usage.request.text, self._scope.options.person
         return RevisionOrigin(author, reason, self._transcript.id, None, person, request, untrusted, suspicious)
 
-    def _write(self, change: SkillEdit) -> str:
+    async def _write(self, change: SkillEdit) -> str:
         reason = f"While working on “{one_line(self._usage.request.text, 80)}”."
         origin = self._origin("agent", reason, suspicious=has_injection(self._transcript.messages))
         policy = SkillWritePolicy(self._records)
-        with self._records.writer.lock:
+        async with holding(self._records.writer.lock):
             draft = policy.draft_for(change, self._scope.options.person)
             draft.apply(change)
             told = policy.commit(draft, origin if change.action == "create" else replace(origin, request=""))

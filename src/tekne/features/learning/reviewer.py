@@ -113,7 +113,8 @@ class Reviewer:
         if not is_correction:
             return
         detail = f"A model judged that the user's next message corrects it: {one_line(episode.request, 200)}"
-        earlier = self.outcomes.settle(earlier, Evidence("correction", "failure", detail))
+        async with holding(records.writer.lock):
+            earlier = self.outcomes.settle(earlier, Evidence("correction", "failure", detail))
         for offer in self.outcomes.offers(earlier):
             records.tell(offer, episode.person)
         # A small model's second try is too often wrong to be kept as a procedure. The user's own words are kept.
@@ -146,7 +147,7 @@ class Reviewer:
         task = max(work.episodes, key=lambda each: each.steps)
         steps = steps_in(messages_of(self.records, task, task))
         if not work.used and (change := await compact_review.skill_from(model, task.request, steps)):
-            staged.stage(change)
+            await staged.stage(change)
 
     async def _review(self, review: Review, work: Work) -> None:
         records, episode = self.records, work.last
@@ -179,7 +180,7 @@ class Reviewer:
                     await loop.run(system, MAX_TURNS)
                     reason = loop.reply
         # The outcome may have changed while the model was thinking.
-        with records.writer.lock:
+        async with holding(records.writer.lock):
             now = work_of(records, review)
             if not records.queue.is_waiting(review) or not now:
                 return

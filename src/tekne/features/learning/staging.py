@@ -47,7 +47,7 @@ class StagedChanges:
     """The user corrected the way that was taken before, or asked for this to be learned."""
     drafts: dict[str, Draft] = field(default_factory=dict)
 
-    def stage(self, change: SkillEdit) -> str:
+    async def stage(self, change: SkillEdit) -> str:
         """The answer for the model. A refused change leaves what was staged as it was."""
         if self.episode.outcome == "failure" and change.action not in ("patch", "edit"):
             raise _only_pitfalls()

@@ -12,6 +12,7 @@ from tekne.features.learning.following import Following, Step, following, steps_
 from tekne.features.learning.records import Records
 from tekne.features.learning.uses import How
 from tekne.features.skills.service import Revision, checks_of, document_of
+from tekne.store.locks import holding
 
 MAX_CHECKS = 5
 _COULD_NOT_RUN = (None, 126, 127)
@@ -42,21 +43,22 @@ class SkillUsageTracker:
     _before: dict[str, int | None] = field(default_factory=dict)
     _has_looked: bool = False
 
-    def look(self, history: Sequence[Message]) -> None:
+    async def look(self, history: Sequence[Message]) -> None:
         """Once is enough, since `add` is told of any skill that is opened later."""
         if not self._has_looked:
             self._has_looked = True
             # What the user says during a run has nothing attached, and every request has at least the time.
             request_at = max((at for at, message in enumerate(history) if message.attachments), default=0)
-            self.add(_loaded_in(history[request_at:]), is_new=True)
-            self.add(_loaded_in(history[:request_at]), is_new=False)
+            await self.add(_loaded_in(history[request_at:]), is_new=True)
+            await self.add(_loaded_in(history[:request_at]), is_new=False)
 
-    def add(self, names: Iterable[str], *, is_new: bool) -> None:
+    async def add(self, names: Iterable[str], *, is_new: bool) -> None:
         records = self.records
         for name in names:
             skill = records.library.find(records.statuses.alias(name) or name)
             if skill and (is_new or skill.name not in self.present):
-                revision = records.writer.notice(skill)
+                async with holding(records.writer.lock):
+                    revision = records.writer.notice(skill)
                 document = document_of(records.revisions.files(revision, only_main=True))
                 author = records.revisions.get(skill.name, revision.version).author
                 by_a_person = author in ("user", "hub") and not skill.learned

@@ -24,6 +24,7 @@ from tekne.features.skills.service import (
 )
 from tekne.runtime.app import App
 from tekne.runtime.toolbox import output_limit
+from tekne.store.locks import holding
 from tekne.tools.settings import DisabledToolsetSettings
 from tekne.tools.toolbox import Toolbox
 from tekne.tools.toolsets import expand
@@ -75,10 +76,10 @@ class _SharedTools:
         notes = [each for each in search_notes(self.app, query) if each.target in in_use][:MAX_NOTES]
         return "\n".join(f"- {each.text}" for each in notes) or "Nothing was found. Try other words."
 
-    def _suggest(self, change: SkillEdit) -> str:
+    async def _suggest(self, change: SkillEdit) -> str:
         policy = SkillWritePolicy(records(self.app))
         proposals = policy.records.proposals
-        with policy.records.writer.lock:
+        async with holding(policy.records.writer.lock):
             if sum(each.origin.author == "guest" for each in proposals.pending()) >= MAX_WAITING:
                 raise TekneError(
                     f"{MAX_WAITING} suggestions are waiting.", "Ask the user to run `tekne skills pending`."

@@ -39,15 +39,14 @@ class SkillsExtension(Extension):
         if folders := [user_path(folder).absolute() for folder in scope.options.skill_dirs]:
             self._library = self._cleanup.enter_context(self._library.extended(folders))
         presenter = Presenter(scope.app.config.read(SkillSettings), scope.transcript.id)
-        self._reader = SkillReader(self.router, presenter, self.model, dependencies)
+        self._reader = SkillReader(self._current_router, presenter, self.model, dependencies)
         self._offered: list[Skill] | None = None
         # Those in the system prompt, which stays as it is while skills come and go.
         self._listed: list[Skill] | None = None
 
     def router(self) -> Router:
-        app, toolbox = self._scope.app, self._scope.toolbox
-        equipped = replace(audience(app, self._scope.options), tools=toolbox.tools, toolsets=toolbox.toolsets)
-        return Router(self._library, SkillStatuses(app.database), equipped)
+        self._library.refresh()
+        return self._router()
 
     def tools(self) -> Sequence[Tool]:
         return self._reader.tools()
@@ -62,7 +61,7 @@ class SkillsExtension(Extension):
         return f"{guidance}\n{listing}".strip()
 
     async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
-        router = self.router()
+        router = await self._current_router()
         self._offered = router.offered
         for name in dict.fromkeys(_names_in(history)):  # A resumed conversation goes on using them.
             with contextlib.suppress(TekneError):
@@ -87,6 +86,15 @@ class SkillsExtension(Extension):
 
     async def aclose(self) -> None:
         self._cleanup.close()
+
+    async def _current_router(self) -> Router:
+        await self._library.refresh_async()
+        return self._router()
+
+    def _router(self) -> Router:
+        app, toolbox = self._scope.app, self._scope.toolbox
+        equipped = replace(audience(app, self._scope.options), tools=toolbox.tools, toolsets=toolbox.toolsets)
+        return Router(self._library, SkillStatuses(app.database), equipped)
 
     def _fitting(self, skills: list[Skill]) -> list[Skill]:
         """All of them or none: a list that stops short would tell the model that there are no others."""
@@ -113,7 +121,7 @@ class SkillsExtension(Extension):
         max_bytes = COMPACT_SKILL_BYTES if self.model.is_compact else 40_000
         text = await self._reader.text_of(skill, router, self.model.budget(min(0.15, 0.36 / among), max_bytes))
         tagged = f'<skill name="{html.escape(skill.name)}">\n{text}\n</skill>'
-        return Attachment("skill", skill.name, tagged, router.standing(skill).untrusted)
+        return Attachment("skill", skill.name, tagged, router.status(skill).untrusted)
 
 
 def _names_in(history: Sequence[Message]) -> Iterator[str]:

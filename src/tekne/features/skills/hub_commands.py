@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.text import one_line
+from tekne.features.skills.service import skill_writer
 from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, SlashCommand
+from tekne.store.locks import holding
 
 if TYPE_CHECKING:
     from tekne.features.skills.hub.candidate import Candidate
@@ -38,7 +40,8 @@ async def install(chat: Chat, rest: str) -> Answer:
     if flags := candidate.flags_needed:
         command = f"tekne skills install {candidate.package.identifier} {flags}"
         return f"{report}\n\nNothing was installed. To accept these findings:\n\n{_verbatim(command)}"
-    installer(chat.app).install(candidate)
+    async with holding(skill_writer(chat.app).lock):
+        installer(chat.app).install(candidate)
     return f"{report}\n\nInstalled."
 
 

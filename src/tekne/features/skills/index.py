@@ -1,7 +1,9 @@
 """A cache of what the skills' files say, and of their vectors. Only what has changed is read again."""
 
 import json
-from collections.abc import Iterable, Mapping
+import math
+import time
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -30,16 +32,22 @@ class Index:
                 part.unlink()
             self._database = Database(path, _MIGRATIONS)
 
-    def follow(self, files: Mapping[str, str], requests: Mapping[str, str]) -> list[Skill]:
-        """Take stamps by path and by name, and return a skill for each file. One that cannot be read has no name."""
+    def advance(self, files: Mapping[str, str], requests: Mapping[str, str], seconds: float = math.inf) -> bool:
+        """Take stamps by path and by name, and read what has changed for this long. Returns whether any is left."""
         stamps = {path: f"{__version__}:{stamp}" for path, stamp in files.items()}
-        if any(self._differences(stamps, requests)):
-            with self._database.transaction():
-                stale, missing = self._differences(stamps, requests)
-                for path in stale:
-                    self._database.execute("DELETE FROM skills WHERE path = ?", path)
-                for path in missing:
-                    self._add(Path(path), stamps[path], requests)
+        if not any(self._differences(stamps, requests)):
+            return False
+        with self._database.transaction():
+            (stale, missing), deadline = self._differences(stamps, requests), time.monotonic() + seconds
+            while (stale or missing) and time.monotonic() < deadline:
+                if stale:
+                    self._database.execute("DELETE FROM skills WHERE path = ?", stale.pop())
+                else:
+                    self._add(Path(path := missing.pop()), stamps[path], requests)
+        return bool(stale or missing)
+
+    def skills(self, files: Collection[str]) -> list[Skill]:
+        """One for each file. One that cannot be read has no name."""
         decode = msgspec.msgpack.Decoder(Skill).decode
         return [decode(row) for path, row in self._database.rows("SELECT path, skill FROM skills") if path in files]
 

@@ -1,5 +1,6 @@
 """The skills on disk, and searching them. The files are the truth; an index follows them."""
 
+import asyncio
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +22,9 @@ from tekne.features.skills.skill import Skill, Source
 from tekne.features.skills.vectors import is_topic, request_features, request_vector
 from tekne.search.ranking import similarity
 from tekne.store.database import Database
+
+BATCH_SECONDS = 0.02
+"""Long work on the event loop gives way to other chats this often."""
 
 
 @dataclass(frozen=True)
@@ -66,22 +70,15 @@ class Library:
 
     def refresh(self) -> None:
         """Notice what has changed on disk."""
-        found = [_files_by_folder(root.folders()) for root in self._roots]
-        sql = (
-            "SELECT skill, count(*) || ':' || total(id) || ':' || total(length(person)) FROM skill_requests GROUP BY 1"
-        )
-        requests = dict(map(tuple, self._state.rows(sql)))
-        sources, problems = self._sources()
-        if (seen := (found, requests, sources, problems)) == self._seen:
-            return
-        self._by_path, self._by_name, self._problems = {}, {}, list(problems)
+        self._take_in([_files_by_folder(root.folders()) for root in self._roots])
+
+    async def refresh_async(self) -> None:
+        """The same, without holding up the event loop, however many skills there are."""
+        found = [await asyncio.to_thread(_files_by_folder, root.folders()) for root in self._roots]
         for root, by_folder in zip(self._roots, found, strict=True):
-            stamps = {path: stamp for files in by_folder.values() for path, stamp in files.items()}
-            indexed = {skill.path: skill for skill in root.index.follow(stamps, requests)}
-            for folder, files in by_folder.items():
-                skills = [indexed[path] for path in files if path in indexed]
-                self._add(skills, folder, sources if folder == self.root else {})
-        self._seen = seen
+            while root.index.advance(_stamps(by_folder), self._request_stamps(), BATCH_SECONDS):
+                await asyncio.sleep(0.001)
+        self._take_in(found)
 
     def all(self) -> list[Skill]:
         """By name. Of two with one name, the one in use comes first."""
@@ -143,6 +140,25 @@ class Library:
         for root in self._roots:
             root.index.close()
 
+    def _take_in(self, found: list[dict[Path, dict[str, str]]]) -> None:
+        requests, (sources, problems) = self._request_stamps(), self._sources()
+        if (seen := (found, requests, sources, problems)) == self._seen:
+            return
+        self._by_path, self._by_name, self._problems = {}, {}, list(problems)
+        for root, by_folder in zip(self._roots, found, strict=True):
+            root.index.advance(stamps := _stamps(by_folder), requests)
+            indexed = {skill.path: skill for skill in root.index.skills(stamps)}
+            for folder, files in by_folder.items():
+                skills = [indexed[path] for path in files if path in indexed]
+                self._add(skills, folder, sources if folder == self.root else {})
+        self._seen = seen
+
+    def _request_stamps(self) -> dict[str, str]:
+        sql = (
+            "SELECT skill, count(*) || ':' || total(id) || ':' || total(length(person)) FROM skill_requests GROUP BY 1"
+        )
+        return dict(map(tuple, self._state.rows(sql)))
+
     def _sources(self) -> tuple[dict[str, Source], list[str]]:
         """By folder below the root. It comes from Tekne's own records, so no file can claim a source for itself."""
         sources: dict[str, Source] = {}
@@ -174,6 +190,10 @@ def _files_by_folder(folders: Sequence[Path]) -> dict[Path, dict[str, str]]:
         folder: {path: stamp for path, stamp in skill_files(str(folder), visited) if _is_unicode(path)}
         for folder in dict.fromkeys(folders)
     }
+
+
+def _stamps(by_folder: dict[Path, dict[str, str]]) -> dict[str, str]:
+    return {path: stamp for files in by_folder.values() for path, stamp in files.items()}
 
 
 def _is_unicode(path: str) -> bool:

@@ -93,8 +93,8 @@ class Revisions:
     def head(self, skill: str) -> Revision | None:
         return next(iter(self._select("skill = ? ORDER BY number DESC LIMIT 1", skill)), None)
 
-    def heads(self) -> dict[str, Revision]:
-        return {each.skill: each for each in self._select("id IN (SELECT max(id) FROM skill_revisions GROUP BY skill)")}
+    def names(self) -> list[str]:
+        return [name for (name,) in self._database.rows("SELECT DISTINCT skill FROM skill_revisions")]
 
     def get(self, skill: str, number: int) -> Revision:
         if found := self._select("skill = ? AND number = ?", skill, min(number, 2**62)):

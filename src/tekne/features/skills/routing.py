@@ -69,23 +69,22 @@ class SkillRoute(Struct, frozen=True):
 
 
 class Router:
-    """The library as one audience sees it at one moment."""
+    """The library as one audience sees it, as of its last refresh."""
 
     def __init__(self, library: Library, statuses: SkillStatuses, audience: Audience) -> None:
-        library.refresh()
         self._library = library
-        self._standings = statuses
-        self._standing_by_name = statuses.all()
+        self._statuses = statuses
+        self._status_by_name = statuses.all()
         self._audience = audience
         self.offered = [skill for skill in library.all() if self._is_offered(skill)]
 
-    def standing(self, skill: Skill) -> SkillStatus:
-        return self._standing_by_name.get(skill.name) or SkillStatus.before_any_use(learned=skill.learned)
+    def status(self, skill: Skill) -> SkillStatus:
+        return self._status_by_name.get(skill.name) or SkillStatus.before_any_use(learned=skill.learned)
 
     def find(self, name: str) -> Skill | None:
         """Also by the name that a skill had before it was merged. Raises for one that may not be used here."""
-        skill = self._library.find(name) or self._library.find(self._standings.alias(name) or name)
-        if not skill or not self._audience.may_see(self.standing(skill)):
+        skill = self._library.find(name) or self._library.find(self._statuses.alias(name) or name)
+        if not skill or not self._audience.may_see(self.status(skill)):
             return None
         if why := self._audience.refusal(skill):
             raise TekneError(f"The skill {skill.name} is {why}.", "Use another, or do without.")
@@ -110,7 +109,7 @@ class Router:
                     room > 0
                     and match.score >= max(STRONG, NEAR_THE_BEST * matches[0].score)
                     and match.shared_words >= FEWEST_SHARED_WORDS
-                    and self.standing(match.skill).loads_unasked
+                    and self.status(match.skill).loads_automatically
                 )
                 room -= load
                 routes.append(SkillRoute(match.skill, match.score, load))
@@ -118,7 +117,7 @@ class Router:
 
     def _is_offered(self, skill: Skill) -> bool:
         audience = self._audience
-        is_theirs = audience.may_see(self.standing(skill))
+        is_theirs = audience.may_see(self.status(skill))
         return is_theirs and not skill.shadowed and not audience.refusal(skill) and audience.has_use_for(skill)
 
 

@@ -111,7 +111,7 @@ def audience(app: App, options: Options) -> Audience:
 
 def router(app: App, options: Options = Options()) -> Router:  # noqa: B008
     """With no conversation's tools to go by, and by default for the home's owner."""
-    return Router(app.part(open_library), SkillStatuses(app.database), audience(app, options))
+    return Router(library(app), SkillStatuses(app.database), audience(app, options))
 
 
 def warnings(app: App) -> list[str]:
@@ -146,7 +146,11 @@ def _external_folders(app: App) -> list[Path]:
 
 def reading_tools(app: App, model: ModelInfo) -> Sequence[Tool]:
     """For another agent, which sees the owner's skills."""
-    return SkillReader(lambda: router(app), Presenter(app.config.read(SkillSettings), ""), model).tools()
+
+    async def current() -> Router:
+        return router(app)
+
+    return SkillReader(current, Presenter(app.config.read(SkillSettings), ""), model).tools()
 
 
 def skill_writer(app: App) -> SkillWriter:

@@ -33,7 +33,7 @@ class SkillStatus(Struct, frozen=True):
     """Guests may use it too."""
 
     @property
-    def loads_unasked(self) -> bool:
+    def loads_automatically(self) -> bool:
         return self.label != "failing" and self.ignored < MAX_IGNORED
 
     @property

@@ -1,6 +1,6 @@
 """The tools `skills_list`, `skill_view` and `skill_manage`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -22,7 +22,7 @@ MAX_FOUND = 8
 
 @dataclass(frozen=True)
 class SkillReader:
-    router: Callable[[], Router]
+    router: Callable[[], Awaitable[Router]]
     """Looks at the disk afresh."""
     presenter: Presenter
     model: ModelInfo
@@ -34,7 +34,7 @@ class SkillReader:
 
     async def skills_list(self, query: Annotated[str, about("What you want to do")] = "", category: str = "") -> str:
         """Search or list skills."""
-        router = self.router()
+        router = await self.router()
         skills = [route.skill for route in router.route(query)] if query.strip() else router.offered
         skills = [skill for skill in skills if skill.category.lower().startswith(category.lower())]
         if not skills:
@@ -46,7 +46,7 @@ class SkillReader:
 
     async def skill_view(self, name: str, file_path: str = "") -> ToolResult:
         """Read a skill, or one of its files."""
-        router = self.router()
+        router = await self.router()
         skill = router.get(name)
         if not file_path:
             text = await self.text_of(skill, router, self.model.budget(0.5, 200_000))
@@ -54,18 +54,18 @@ class SkillReader:
             text = read_text(path)
         else:
             raise TekneError(f"{skill.name} has no file {file_path}.", "skill_view without file_path lists its files.")
-        return ToolResult(text, untrusted=router.standing(skill).untrusted)
+        return ToolResult(text, untrusted=router.status(skill).untrusted)
 
     async def text_of(self, skill: Skill, router: Router, max_bytes: int) -> str:
         document = skill.document()
         provided = await self.dependencies.take_up(skill, document) if self.dependencies else ""
         if self.model.is_compact and skill.learned and (steps := section(document.body, "Procedure")):
             document = replace(document, body=steps)
-        parts = (router.standing(skill).note, self.presenter.text(skill, document, max_bytes), provided)
+        parts = (router.status(skill).note, self.presenter.text(skill, document, max_bytes), provided)
         return "\n\n".join(filter(None, parts))
 
 
-def manage_tool(apply: Callable[[SkillEdit], ToolResult | str]) -> Tool:
+def manage_tool(apply: Callable[[SkillEdit], Awaitable[str]]) -> Tool:
     """Whoever offers it decides what becomes of each change."""
 
     async def skill_manage(
@@ -78,11 +78,13 @@ def manage_tool(apply: Callable[[SkillEdit], ToolResult | str]) -> Tool:
         category: str = "",
         file_path: str = "",
         file_content: str = "",
-    ) -> ToolResult | str:
+    ) -> str:
         """Save or change a skill. Prefer patch to edit, which replaces it whole."""
         if action == "patch" and new_string is None:
             raise TekneError("Arguments are missing.", "A patch takes old_string and new_string.")
         text = file_content or content
-        return apply(SkillEdit(action, name, text, old_string, new_string or "", replace_all, category, file_path))
+        return await apply(
+            SkillEdit(action, name, text, old_string, new_string or "", replace_all, category, file_path)
+        )
 
     return tool(skill_manage, "skills", outward=True)

@@ -1,5 +1,6 @@
 """Changing skills on the record, one process at a time. What may be changed is for `learning` to say."""
 
+import asyncio
 import shutil
 import tempfile
 import time
@@ -11,20 +12,24 @@ from tekne.contracts.errors import TekneError
 from tekne.features.skills.authoring import standard_name
 from tekne.features.skills.draft import Draft
 from tekne.features.skills.format import FILE_NAME
-from tekne.features.skills.library import Library
+from tekne.features.skills.library import BATCH_SECONDS, Library
 from tekne.features.skills.revisions import PEOPLE, Author, Revision, RevisionOrigin, Revisions
 from tekne.features.skills.sections import expiry_of
 from tekne.features.skills.skill import Skill
 from tekne.features.skills.snapshots import Files, changed_names, read_folder, stamp_of, text_of, write_folder
 from tekne.features.skills.status import SkillStatuses
 from tekne.store.database import Database
+from tekne.store.locks import holding
 
 ARCHIVE = ".archive"
 BY_HAND = RevisionOrigin("user", "Changed outside Tekne.")
 
 
 class SkillWriter:
-    """Hold `lock` from opening a draft to saving it. It can be taken again by its holder; never `await` under it."""
+    """Hold `lock` from opening a draft to saving it. It can be taken again by its holder; never `await` under it.
+
+    On the event loop, take it first with `holding`, so that waiting for another process stalls no other chat.
+    """
 
     def __init__(self, library: Library, database: Database, locks: Path) -> None:
         self.library = library
@@ -107,17 +112,25 @@ class SkillWriter:
             self._restand(revision, files, is_new_procedure=True)
             return revision
 
-    def notice_all(self, origin: RevisionOrigin = BY_HAND) -> list[Revision]:
+    async def notice_all(self, origin: RevisionOrigin = BY_HAND) -> list[Revision]:
         """The same for every skill, removals included. Returns the revisions that this made."""
-        self.library.refresh()
-        with self.lock, self._database.transaction():
-            heads, noticed = self.revisions.heads(), []
-            for skill in (each for each in self.library.all() if not each.shadowed):
-                head = heads.pop(skill.name, None)
-                if not head or head.stamp != stamp_of(skill.folder):
-                    noticed.append((head, self.notice(skill, origin)))
-            noticed += ((head, self._notice_gone(head, origin)) for head in heads.values())
-        return [after for before, after in noticed if not before or before.id != after.id]
+        await self.library.refresh_async()
+        skills = {each.name: each for each in self.library.all() if not each.shadowed}
+        names, made = sorted({*skills, *self.revisions.names()}, reverse=True), []
+        while names:
+            async with holding(self.lock):
+                with self._database.transaction():
+                    deadline = time.monotonic() + BATCH_SECONDS
+                    while names and time.monotonic() < deadline:
+                        before = self.revisions.head(name := names.pop())
+                        after = (
+                            self.notice(skills[name], origin)
+                            if name in skills
+                            else before and self._notice_gone(before, origin)
+                        )
+                        made += [after] if after and (not before or before.id != after.id) else []
+            await asyncio.sleep(0.001)
+        return made
 
     def link(self, session_id: str, since: float, episode_id: int) -> None:
         """Tie what was written during a turn to its episode, which did not yet exist."""

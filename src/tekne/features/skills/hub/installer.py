@@ -3,12 +3,11 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
-
-from filelock import FileLock
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
@@ -17,7 +16,8 @@ from tekne.features.skills.hub import lock
 from tekne.features.skills.hub.candidate import Candidate
 from tekne.features.skills.hub.package import check_path, content_hash, is_litter
 from tekne.features.skills.hub.sources.folder import entries, is_link
-from tekne.features.skills.library import Library
+from tekne.features.skills.revisions import RevisionOrigin
+from tekne.features.skills.writer import SkillWriter
 
 BESIDE_A_STARTER = "hub"
 """The category of a skill that takes a starter's name."""
@@ -34,10 +34,11 @@ class Update:
 
 
 class Installer:
-    def __init__(self, library: Library, locks: Path) -> None:
-        self._library = library
-        self._root = library.root
-        self._lock = FileLock(locks / "skills.lock")
+    def __init__(self, writer: SkillWriter) -> None:
+        self._writer = writer
+        self._library = writer.library
+        self._root = writer.library.root
+        self._lock = writer.lock
 
     def installed(self) -> dict[str, lock.LockEntry]:
         return lock.installed(self._root)
@@ -93,7 +94,8 @@ class Installer:
             _write(staged, candidate, list(candidate.package.files))
             # Recorded first, so that a stranger's skill is never taken for the user's own.
             self._record("install", candidate, place, None)
-            return self._swap(self._root / place, staged, keep=keep)
+            with self._as_revision(candidate, "Installed"):
+                return self._swap(self._root / place, staged, keep=keep)
 
     def plan_update(self, name: str, candidate: Candidate) -> Update:
         entry = self.installed()[name]
@@ -121,8 +123,9 @@ class Installer:
             if folder.exists():
                 shutil.copytree(folder, staged, symlinks=True)
             _write(staged, candidate, plan.changed)
-            self._swap(folder, staged, keep=False)
-            self._record("update", candidate, entry.install_path, entry)
+            with self._as_revision(candidate, "Updated"):
+                self._swap(folder, staged, keep=False)
+                self._record("update", candidate, entry.install_path, entry)
 
     def uninstall(self, name: str) -> Path | None:
         """Returns where it was put, if it had been edited."""
@@ -133,6 +136,16 @@ class Installer:
             lock.save(self._root, remaining)
             self._log("uninstall", name, entry)
             return kept
+
+    @contextmanager
+    def _as_revision(self, candidate: Candidate, verb: str) -> Iterator[None]:
+        """The user's edits until now are recorded as theirs, and this change as the hub's."""
+        if (skill := self._library.locate(candidate.name)) and skill.source == "hub":
+            self._writer.notice(skill)
+        yield
+        self._library.refresh()
+        if (skill := self._library.find(candidate.name)) and skill.source == "hub":
+            self._writer.notice(skill, RevisionOrigin("hub", f"{verb} from {candidate.package.identifier}."))
 
     def _quarantine(self) -> "tempfile.TemporaryDirectory[str]":
         """Hidden from the library, and on its disk, so that a skill arrives whole by one rename."""

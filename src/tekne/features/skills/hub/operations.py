@@ -15,7 +15,7 @@ from tekne.features.skills.hub.installer import Installer
 from tekne.features.skills.hub.package import MAX_BYTES, is_litter
 from tekne.features.skills.hub.sources.folder import entries
 from tekne.features.skills.hub.taps import Taps
-from tekne.features.skills.service import library
+from tekne.features.skills.service import skill_writer
 from tekne.features.skills.settings import HubSettings
 from tekne.features.skills.skill import Skill, Source
 from tekne.runtime.app import App
@@ -40,7 +40,9 @@ async def open_catalogue(app: App, warn: Callable[[str], None]) -> AsyncIterator
 
 
 def installer(app: App) -> Installer:
-    return Installer(library(app), app.home.locks)
+    writer = skill_writer(app)
+    writer.library.refresh()
+    return Installer(writer)
 
 
 def audited(app: App, skills: Iterable[Skill]) -> list[Audited]:

@@ -8,7 +8,7 @@ import re
 import pytest
 
 from tekne.agent.compaction import compacted
-from tekne.agent.digest import digest
+from tekne.agent.summary import digest
 from tekne.agent.tokens import tokens_of
 from tekne.contracts.messages import Attachment, Message, ToolCall
 from tests.support import tiny_model

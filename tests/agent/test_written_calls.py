@@ -6,9 +6,8 @@ import random
 import pytest
 
 from tekne.agent.call_markup import markup_start
-from tekne.agent.thought_tags import TAGS, split_thought
 from tekne.agent.written_calls import written_calls
-from tekne.agent.written_stream import WrittenStream
+from tekne.agent.written_stream import TAGS, WrittenStream, split_thought
 from tekne.contracts.events import ReasoningDelta, Retracted, TextDelta
 from tekne.contracts.messages import Message
 from tests.support.scripted import Say, shell

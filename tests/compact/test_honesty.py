@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tekne.agent.reply_stream import ReplyStream
+from tekne.agent.forms import ReplyStream
 from tekne.contracts.events import TextDelta
 from tests.support.command import write
 from tests.support.compact import act, allowed

@@ -216,7 +216,7 @@ def test_a_retry_keeps_a_bundles_instruction_and_the_mark_of_outside_text(tekne,
 
     async def retried():
         with closing(App(Home(tekne.home), FEATURES)) as app:
-            async with aclosing(Chat(app, Options(learns=False, cwd=str(tekne.work)))) as conversation:
+            async with aclosing(Chat(app, Options(purpose="delegation", cwd=str(tekne.work)))) as conversation:
                 await conversation.open()
                 await conversation.send(request)
                 return await interpret(conversation, "/retry")

@@ -7,8 +7,8 @@ from datetime import date
 
 import pytest
 
-from tekne.features.memory.dates import date_terms
 from tekne.features.memory.history import HistorySearch
+from tekne.features.memory.questions import date_terms
 from tekne.store.database import Database
 from tekne.store.history_index import date_term
 from tekne.store.session_lines import ImportedSession, store

@@ -30,7 +30,7 @@ def loaded(tekne, *requests):
 def converse(tekne, *texts, **options):
     async def run():
         with closing(App(Home(tekne.home), FEATURES)) as app:
-            chat = Chat(app, Options(learns=False, **options))
+            chat = Chat(app, Options(purpose="delegation", **options))
             await chat.open()
             for text in texts:
                 await chat.send(Request(text))

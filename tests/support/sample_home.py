@@ -13,7 +13,7 @@ from tekne.contracts.events import TurnEnded, ignore
 from tekne.contracts.extension import Turn
 from tekne.contracts.messages import Message, ToolCall, Usage
 from tekne.contracts.models import ModelInfo
-from tekne.features.learning.episodes import Evidence, Setting
+from tekne.features.learning.episodes import Evidence
 from tekne.features.learning.evaluation import TrialRun, evaluate
 from tekne.features.learning.outcomes import Outcomes
 from tekne.features.learning.records import records as open_records
@@ -23,6 +23,7 @@ from tekne.features.memory import service as memory
 from tekne.features.skills.draft import SkillEdit
 from tekne.features.skills.revisions import RevisionOrigin
 from tekne.runtime.app import App
+from tekne.runtime.options import Options
 from tekne.store.transcript import Transcript
 
 SKILLS = {
@@ -88,7 +89,7 @@ def add_run(app, session_id, request, steps, reply="Done. The result is in **rep
             transcript.messages, transcript.message_ids, TurnEnded(session_id, reply, "completed", usage), ignore
         )
         app.ledger.record(session_id, "chat", MODEL, usage)
-        return open_records(app).episodes.record(turn, transcript.messages, Setting())
+        return open_records(app).episodes.record(turn, transcript.messages, Options())
 
 
 def _live_a_day(app, chance, day):

@@ -8,8 +8,7 @@ import pytest
 from tekne.contracts.edits import passage_edits
 from tekne.contracts.errors import TekneError
 from tekne.tools.text_file import TextFile
-from tekne.tools.v4a import parse_patch
-from tekne.tools.v4a_placing import hunk_edits
+from tekne.tools.v4a import hunk_edits, parse_patch
 from tests.support.command import require_program, write
 from tests.support.scripted import call
 

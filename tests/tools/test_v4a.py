@@ -7,8 +7,7 @@ import pytest
 
 from tekne.contracts.edits import applied
 from tekne.contracts.errors import TekneError
-from tekne.tools.v4a import parse_patch
-from tekne.tools.v4a_placing import hunk_edits
+from tekne.tools.v4a import hunk_edits, parse_patch
 
 CODE = """class A:
     def save_all(self):

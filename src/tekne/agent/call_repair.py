@@ -13,22 +13,16 @@ from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, Event, Notice, ReasoningDelta, Retracted, TextDelta
 from tekne.contracts.messages import Message, ToolCall, Usage
-from tekne.contracts.models import Model, ModelInfo, NoToolSupportError, Prompt, Reply
+from tekne.contracts.models import ModelWrapper, NoToolSupportError, Prompt, Reply
 from tekne.contracts.tools import ToolSpec, coerced
 
 MAX_TRIES = 3
 MAX_QUOTED_CHARACTERS = 2000
 
 
-class ToolCallRepairModel:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._refused_tools = False
-        self._starts_in_thought = False
-
-    @property
-    def info(self) -> ModelInfo:
-        return self._model.info
+class ToolCallRepairModel(ModelWrapper):
+    _refused_tools = False
+    _starts_in_thought = False
 
     async def complete(self, prompt: Prompt, emit: Emit) -> Reply:
         """A reply that is empty, or holds a call that cannot be run, is asked for again. Neither is ever stored."""
@@ -61,9 +55,6 @@ class ToolCallRepairModel:
             "Turn on its server's tool parser, set model.tool_mode to `schema`, or try another model.",
         )
 
-    async def aclose(self) -> None:
-        await self._model.aclose()
-
     async def _once(self, prompt: Prompt, emit: Emit) -> Reply:
         if not prompt.tools or not (self._refused_tools or self.info.tool_mode == "schema"):
             try:
@@ -75,11 +66,11 @@ class ToolCallRepairModel:
                 emit(Notice(f"{self.info.name} has no tool calls of its own, so they go through a JSON schema."))
         from tekne.agent.schema_calls import complete_by_schema
 
-        return await complete_by_schema(self._model, prompt, emit)
+        return await complete_by_schema(self.model, prompt, emit)
 
     async def _natively(self, prompt: Prompt, emit: Emit) -> Reply:
         stream = WrittenStream(emit, [spec.name for spec in prompt.tools], starts_in_thought=self._starts_in_thought)
-        reply = await self._model.complete(prompt, stream.pass_on)
+        reply = await self.model.complete(prompt, stream.pass_on)
         message = stream.finish(reply.message)
         self._starts_in_thought = stream.starts_in_thought
         if not reply.message.tool_calls:

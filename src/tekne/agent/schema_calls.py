@@ -9,8 +9,7 @@ from typing import Any
 
 import msgspec
 
-from tekne.agent.forms import has_words, object_schema
-from tekne.agent.reply_stream import ReplyStream
+from tekne.agent.forms import ReplyStream, has_words, object_schema
 from tekne.agent.written_calls import new_call, repair_arguments
 from tekne.config.files import prompt_text
 from tekne.contracts.events import Emit, TextDelta

@@ -1,9 +1,8 @@
-"""Summing up the part of a conversation that no longer fits."""
+"""Messages as a short record of who did what, and summing up the part of a conversation that no longer fits."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import aclosing
 
-from tekne.agent.digest import digest
 from tekne.agent.forms import filled_in
 from tekne.agent.tokens import cut_to, tokens_in
 from tekne.config.files import prompt_text
@@ -11,6 +10,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, Notice, ignore
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Model, Prompt
+from tekne.contracts.text import cut_middle
 
 MAX_RECORD_TOKENS = 60_000
 COMPACT_RECORD_TOKENS = 1500
@@ -48,3 +48,23 @@ async def _compact_summary(model: Model, earlier: str, messages: Sequence[Messag
 def _record(earlier: str, messages: Sequence[Message], tokens: int) -> str:
     earlier = cut_to(earlier, tokens // 2)
     return f"{earlier}\n{digest(messages, tokens - tokens_in(earlier))}".strip()
+
+
+def digest(messages: Sequence[Message], max_tokens: int) -> str:
+    """Every step is kept, and each is cut as little as the budget allows."""
+    for step_bytes in (6000, 2000, 800, 300, 120):
+        text = "\n".join(line for message in messages for line in _lines(message, step_bytes))
+        if tokens_in(text) <= max_tokens:
+            break
+    return cut_to(text, max_tokens)
+
+
+def _lines(message: Message, step_bytes: int) -> Iterator[str]:
+    if message.role == "user":
+        yield f"USER: {cut_middle(message.content, 2000)}"
+    elif message.role == "tool":
+        yield f"  {'FAILED' if message.is_error else 'result'}: {cut_middle(message.content, step_bytes // 2)}"
+    elif message.content:
+        yield f"AGENT: {cut_middle(message.content, step_bytes)}"
+    for call in message.tool_calls:
+        yield f"CALL {call.name} {cut_middle(call.arguments, step_bytes)}"

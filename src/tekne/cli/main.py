@@ -16,23 +16,16 @@ from tekne.builtin import FEATURES, SUBCOMMANDS
 from tekne.cli import subcommands
 from tekne.config.files import read_text
 from tekne.config.home import DEFAULT_PROFILE, Home
+from tekne.console.lazy_group import LazyGroup
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean, printable
 
+_TABLE = {each.name: f"cli.subcommands.{each.name}:command" for each in pkgutil.iter_modules(subcommands.__path__)}
+_TABLE |= {name: f"features.{place}" for name, place in SUBCOMMANDS.items()}
 _CHOSEN = "_TEKNE_PROFILE_IS_CHOSEN"
 
 
-class _Subcommands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*SUBCOMMANDS, *(module.name for module in pkgutil.iter_modules(subcommands.__path__))])
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        own, of_feature = f"{subcommands.__name__}.{cmd_name}:command", SUBCOMMANDS.get(cmd_name)
-        command: click.Command = pkgutil.resolve_name(f"tekne.features.{of_feature}" if of_feature else own)
-        return command
-
+class _Subcommands(LazyGroup):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -53,7 +46,9 @@ class _Subcommands(click.Group):
         return super().parse_args(ctx, [*profile, *rest])
 
 
-@click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_Subcommands, table=_TABLE, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, "-V", "--version", message="tekne %(version)s")
 @click.option("-p", "--profile", metavar="NAME", help="Use this profile. It goes before everything else.")
 def tekne(profile: str | None) -> None:

@@ -1,6 +1,9 @@
 """Failures that are expected, and so are reported without a traceback."""
 
 from collections.abc import Callable, Mapping
+from typing import Literal
+
+from msgspec import Struct
 
 
 class TekneError(Exception):
@@ -29,3 +32,16 @@ def errors_from(probes: Mapping[str, Callable[[], object]]) -> dict[str, TekneEr
         except TekneError as error:
             errors[name] = error
     return errors
+
+
+class Check(Struct, frozen=True):
+    """A line of `tekne doctor`."""
+
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    fix: str = ""
+
+    @classmethod
+    def failed(cls, name: str, error: TekneError) -> "Check":
+        return cls(name, "failed", error.cause, error.fix)

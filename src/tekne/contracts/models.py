@@ -85,3 +85,17 @@ class Model(Protocol):
         """Stream deltas to `emit` and return the whole reply, or raise `TekneError`."""
 
     async def aclose(self) -> None: ...
+
+
+@dataclass
+class ModelWrapper:
+    """A model that adds something to another's `complete`."""
+
+    model: Model
+
+    @property
+    def info(self) -> ModelInfo:
+        return self.model.info
+
+    async def aclose(self) -> None:
+        await self.model.aclose()

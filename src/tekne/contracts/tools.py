@@ -4,7 +4,7 @@ import contextlib
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, Protocol
 
 import msgspec
@@ -168,12 +168,3 @@ def _slim(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]
     # A server that enforces schemas reads a bare object as one that may hold nothing.
     schema["additionalProperties"] = schema.get("type") == "object" and "properties" not in schema
     return {key: value for key, value in schema.items() if key not in noise and (value or key == "properties")}
-
-
-def rebuilt_for_each_call(build: Callable[[], Sequence[Tool]]) -> list[Tool]:
-    """For tools that read settings when they are made, so that a site blocked now is blocked from the next call."""
-
-    async def run(at: int, arguments: dict[str, Any]) -> ToolResult:
-        return await build()[at].run(arguments)
-
-    return [replace(each, run=partial(run, at)) for at, each in enumerate(build())]

@@ -12,7 +12,7 @@ from msgspec.structs import replace as amended
 
 from tekne.contracts.events import Emit, Notice
 from tekne.contracts.messages import Image, Message
-from tekne.contracts.models import Model, ModelInfo, Prompt, Reply
+from tekne.contracts.models import ModelWrapper, Prompt, Reply
 from tekne.models.failures import BadRequestError
 
 LEFT_OUT = "[An image was left out here, because you cannot be sent it. Do not guess what it shows.]"
@@ -21,17 +21,12 @@ _REFUSED = "refused_images"
 
 
 @dataclass
-class ImageFallbackModel:
-    model: Model
+class ImageFallbackModel(ModelWrapper):
     needs_images: bool = False
     """The request is only about its images, so a refusal is its result."""
     _digests: dict[Image, str] = field(default_factory=dict, init=False)
     _fitted: dict[str, Image] = field(default_factory=dict, init=False)
     _has_said: bool = field(default=False, init=False)
-
-    @property
-    def info(self) -> ModelInfo:
-        return self.model.info
 
     async def complete(self, prompt: Prompt, emit: Emit) -> Reply:
         if not any(message.images for message in prompt.messages):
@@ -55,9 +50,6 @@ class ImageFallbackModel:
             data = reply.message.provider_data | {_REFUSED: {self._name: sorted(suspects)}}
             return replace(reply, message=amended(reply.message, provider_data=data))
         raise refusal
-
-    async def aclose(self) -> None:
-        await self.model.aclose()
 
     @property
     def _name(self) -> str:

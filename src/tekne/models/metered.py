@@ -5,13 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from tekne.contracts.events import Emit, Notice
 from tekne.contracts.messages import Usage
-from tekne.contracts.models import DailyCapError, Model, ModelInfo, Prompt, Reply
+from tekne.contracts.models import DailyCapError, ModelWrapper, Prompt, Reply
 from tekne.store.usage import Ledger
 
 
 @dataclass
-class MeteredModel:
-    model: Model
+class MeteredModel(ModelWrapper):
     ledger: Ledger
     session_id: str
     purpose: str
@@ -20,10 +19,6 @@ class MeteredModel:
     _prompt: Prompt | None = None
     _broken_off: Usage = field(default_factory=Usage)
     """What failed attempts at `_prompt` have used."""
-
-    @property
-    def info(self) -> ModelInfo:
-        return self.model.info
 
     async def complete(self, prompt: Prompt, emit: Emit) -> Reply:
         cap = self.daily_cap_usd()
@@ -45,6 +40,3 @@ class MeteredModel:
         """Vendors bill a reply that was cut off or interrupted."""
         self.ledger.record(self.session_id, self.purpose, self.info, usage)
         self._broken_off += usage
-
-    async def aclose(self) -> None:
-        await self.model.aclose()

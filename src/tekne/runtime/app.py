@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from tekne.config.home import Home
 from tekne.config.live import LiveConfig
@@ -39,7 +39,7 @@ class App:
         self.extensions = extensions
         self.secrets = Secrets(home, (name for provider in PROVIDERS for name in provider.key_variables))
         self.cleanup = ExitStack()
-        self._parts: dict[Callable[[App], Any], Any] = {}
+        self.parts: dict[Callable[[App], Any], Any] = {}
 
     @cached_property
     def config(self) -> Config:
@@ -74,13 +74,6 @@ class App:
     def ledger(self) -> Ledger:
         return Ledger(self.database)
 
-    def part(self, build: Callable[["App"], Part]) -> Part:
-        """What `build` makes, made once for this app."""
-        if build not in self._parts:
-            self._parts[build] = build(self)
-        part: Part = self._parts[build]
-        return part
-
     def reload_config(self) -> None:
         """Like `current_config`, but it raises for a mistake in the files."""
         self.current_config()
@@ -92,3 +85,14 @@ class App:
 
     def close(self) -> None:
         self.cleanup.close()
+
+
+def per_app(build: Callable[[App], Part]) -> Callable[[App], Part]:
+    """Has `build` called once for each app, whose conversations then share the result."""
+
+    def shared(app: App) -> Part:
+        if build not in app.parts:
+            app.parts[build] = build(app)
+        return cast(Part, app.parts[build])
+
+    return shared

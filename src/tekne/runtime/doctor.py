@@ -4,17 +4,15 @@ import sys
 from contextlib import aclosing
 from pathlib import Path
 
-from tekne.contracts.errors import TekneError
+from tekne.contracts.errors import Check, TekneError
 from tekne.contracts.events import ignore
-from tekne.contracts.health import Check
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Prompt
 from tekne.contracts.text import counted, did_you_mean
-from tekne.models.choice import choose_endpoint
+from tekne.models.choice import choose_endpoint, endpoint_for, fallback_entries, task_entry
 from tekne.models.client import Client
 from tekne.models.endpoint import Endpoint
 from tekne.models.providers import LOCAL
-from tekne.models.routes import endpoint_for, fallback_entries, task_entry
 from tekne.models.settings import RouteSettings
 from tekne.runtime.app import App
 from tekne.runtime.backends import backend_name, open_shell

@@ -5,14 +5,13 @@ from functools import partial
 
 from tekne.agent.call_repair import ToolCallRepairModel
 from tekne.contracts.models import Model
-from tekne.models.choice import choose_endpoint
+from tekne.models.choice import choose_endpoint, endpoint_for, fallback_entries, task_entry
 from tekne.models.client import Client
 from tekne.models.endpoint import Endpoint, for_session
 from tekne.models.image_fallback import ImageFallbackModel
 from tekne.models.metered import MeteredModel
 from tekne.models.providers import LOCAL
 from tekne.models.retrying import RetryingModel
-from tekne.models.routes import endpoint_for, fallback_entries, task_entry
 from tekne.models.settings import CallSettings, ModelEntry, UsageSettings, effort_named
 from tekne.runtime.app import App
 from tekne.runtime.options import Options

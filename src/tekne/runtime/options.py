@@ -40,16 +40,23 @@ class Options:
     one_shot: bool = False
     """The process ends with the reply, so no slash command can follow it."""
     purpose: str = "chat"
-    """What the ledger counts its tokens under."""
-    learns: bool = True
-    """False for sub-agents and evaluations, whose turns are no episodes."""
+    """What the ledger counts its tokens under: `chat`, `delegation` or `evaluation`."""
     caller: Caller = AT_THE_TERMINAL
     """Whose rights it has."""
     in_group: bool = False
-    """Other people read the replies, so nothing personal is recalled or saved."""
+    """Other people read the replies."""
     address: str = ""
     """The chat that it takes place in, as `platform:chat[:thread]`. Jobs that it creates deliver there."""
 
     @property
     def person(self) -> str:
         return self.caller.person
+
+    @property
+    def is_subtask(self) -> bool:
+        """No person asked for it, so it is no episode, and it saves no notes, skills or jobs."""
+        return self.purpose != "chat"
+
+    @property
+    def uses_memory(self) -> bool:
+        return not self.in_group and self.purpose != "evaluation"

@@ -6,7 +6,7 @@ from tekne.contracts.events import Notice
 from tekne.contracts.user import Caller
 from tekne.people.rights import Rights, decide
 from tekne.people.settings import PeopleSettings
-from tekne.runtime.app import App
+from tekne.runtime.app import App, per_app
 from tekne.tools.toolsets import TOOLSETS, ExtraToolset, expand
 
 if TYPE_CHECKING:
@@ -20,8 +20,11 @@ def rights_of(app: App, caller: Caller) -> Rights:
     return decide(caller, roster, () if caller.is_owner else granted_to(app, caller.account))
 
 
+@per_app
 def directory(app: App) -> "Directory":
-    return app.part(_open_directory)
+    from tekne.people.directory import Directory
+
+    return Directory(app.home, app.database)
 
 
 def granted_to(app: App, account: str) -> list[str]:
@@ -38,12 +41,6 @@ def server_toolsets(app: App) -> list[str]:
 def take_notices(app: App, caller: Caller) -> list[Notice]:
     """What has happened in the background for this person, if it may be told where they are."""
     return app.notifications.take(caller.person) if rights_of(app, caller).hears_notices else []
-
-
-def _open_directory(app: App) -> "Directory":
-    from tekne.people.directory import Directory
-
-    return Directory(app.home, app.database)
 
 
 def extra_toolsets(app: App) -> list[ExtraToolset]:

@@ -21,7 +21,7 @@ from tekne.runtime.backends import Placement, backend_name, folder_worked_in, op
 from tekne.runtime.options import Options
 from tekne.runtime.rights import rights_of
 from tekne.safety.approvals import Approvals, Policy
-from tekne.safety.command_policy import CommandPolicy
+from tekne.safety.policies import CommandPolicy
 from tekne.safety.settings import AllowlistSettings, ApprovalSettings
 
 

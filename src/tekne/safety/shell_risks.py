@@ -8,9 +8,17 @@ from itertools import takewhile
 from pathlib import Path
 
 from tekne.safety.approvals import Action
-from tekne.safety.code_rules import commands_in_code, deletes_files
 from tekne.safety.own_files import OwnFiles
-from tekne.safety.shell_rules import DELETE, PROTECTED_WRITE, READERS, is_protected, keeps_to_this_machine, rule_for
+from tekne.safety.shell_rules import (
+    DELETE,
+    PROTECTED_WRITE,
+    READERS,
+    commands_in_code,
+    deletes_files,
+    is_protected,
+    keeps_to_this_machine,
+    rule_for,
+)
 from tekne.safety.shell_syntax import ShellCommand, UnreadableScriptError, commands_in
 from tekne.safety.windows_syntax import windows_commands_in
 

@@ -1,7 +1,7 @@
 """Which programs are destructive, and with which arguments. Rule names are what `command_allowlist` stores."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 RECURSIVE_DELETE = "recursive delete"
 DELETE = "file delete"
@@ -70,6 +70,14 @@ _PROTECTED = (
     r"^/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk)|^(/private)?/(etc|boot|usr|bin|sbin|lib)/"
     r"|(^|/)(\.ssh|\.gnupg|\.aws)/|(^|/)\.(bashrc|bash_profile|profile|zshrc|zprofile|zshenv|netrc)$"
 )
+_DELETES = (
+    r"\b(rmtree|unlink(Sync)?|rmSync|rmdirSync|rm_rf?|remove_tree|os\.remove(dirs)?|fs(\.promises)?\.rm|File\.delete)\b"
+    r"|\bfrom os import [\w, ]*\bremove\b|\b(__import__|require)\(\W(node:)?(os|fs)\W\)\.(remove|rm)\b"
+)
+
+_RUNS = r"\b(?:system|popen|Popen|run|call|check_call|check_output|getoutput|exec|execSync|spawnSync)\s*\(?\s*"
+
+_STRING = r"""[rfb]{0,2}(?:"((?:[^"\\\n]|\\.){0,2000})"|'((?:[^'\\\n]|\\.){0,2000})')"""
 
 
 def rule_for(program: str, arguments: Sequence[str]) -> str:
@@ -104,3 +112,13 @@ def _after_git_options(arguments: Sequence[str]) -> Sequence[str]:
     while arguments and arguments[0].startswith("-"):
         arguments = arguments[2 if arguments[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :]
     return arguments
+
+
+def deletes_files(code: str) -> bool:
+    return bool(re.search(_DELETES, code))
+
+
+def commands_in_code(code: str) -> Iterator[str]:
+    """Commands that it hands to the system, written out as a string or as a list of strings."""
+    for found in re.finditer(rf"{_RUNS}(\[[^\]]{{0,2000}}\]|{_STRING}(?:, *\[[^\]]{{0,2000}}\])?)", code):
+        yield " ".join(double or single for double, single in re.findall(_STRING, found[1]))

@@ -1,8 +1,8 @@
 """Locks between processes. The system frees them when their holder dies, so none is ever stale."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -26,10 +26,8 @@ async def holding(lock: Path | BaseFileLock) -> AsyncIterator[None]:
     lock = FileLock(lock, thread_local=False) if isinstance(lock, Path) else lock
     while not _acquire(lock):
         await asyncio.sleep(0.05)
-    try:
+    with released(lock):
         yield
-    finally:
-        lock.release()
 
 
 def _acquire(lock: BaseFileLock) -> bool:
@@ -38,3 +36,12 @@ def _acquire(lock: BaseFileLock) -> bool:
     except Timeout:
         return False
     return True
+
+
+@contextmanager
+def released(lock: BaseFileLock) -> Iterator[None]:
+    """Lets go of a held lock at the end."""
+    try:
+        yield
+    finally:
+        lock.release()

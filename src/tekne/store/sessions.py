@@ -4,7 +4,6 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.store.database import Database, full_disk, release_reserve
 from tekne.store.history_index import HistoryIndex
-from tekne.store.locks import try_lock
+from tekne.store.locks import released, try_lock
 from tekne.store.rows import CHOSEN, StoredMessage, stored_message
 
 _SUMMARY = """
@@ -110,7 +109,7 @@ class Sessions:
     def rename(self, session_id: str, title: str) -> None:
         self.database.execute("UPDATE sessions SET title = ? WHERE id = ?", one_line(title, 200), session_id)
 
-    def delete(self, *session_ids: str, before: Callable[[str], object] = str) -> None:
+    def delete(self, *session_ids: str, before: Callable[[str], object] = lambda _: None) -> None:
         """Leaves no trace of them, or of undone turns, in the file or its index. It works on a full disk.
 
         `before` is given each id inside its transaction, to erase what other tables keep of it.
@@ -118,7 +117,7 @@ class Sessions:
         index, was_full = HistoryIndex(self.database), False
         try:
             for session_id in session_ids:
-                with self.holding(session_id):
+                with released(self.lock(session_id)):
                     if not self._has_room_for(partial(self._delete, session_id, before)):
                         was_full = True
                         self._delete_in_pieces(session_id, before)
@@ -155,14 +154,6 @@ class Sessions:
                 return False
             raise
         return True
-
-    @contextmanager
-    def holding(self, session_id: str) -> Iterator[None]:
-        lock = self.lock(session_id)
-        try:
-            yield
-        finally:
-            lock.release()
 
     def lock(self, session_id: str) -> BaseFileLock:
         if lock := try_lock(self._locks / "sessions" / f"{quote(session_id, safe='')}.lock"):

@@ -17,7 +17,7 @@ from tekne.contracts.text import counted, did_you_mean
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 from tekne.execution.output import OutputLimit
 from tekne.execution.shell import Shell
-from tekne.safety.file_policy import FilePolicy
+from tekne.safety.policies import FilePolicy
 from tekne.tools.encodings import BINARY_SUFFIXES
 from tekne.tools.pages import page_of
 from tekne.tools.readings import Readings
@@ -96,8 +96,7 @@ class Files:
         return ToolResult(f"Changed {path}.{new.remark}", diff=await file.diff(new, path))
 
     async def _apply_v4a(self, patch: str) -> ToolResult:
-        from tekne.tools.v4a import parse_patch
-        from tekne.tools.v4a_placing import hunk_edits
+        from tekne.tools.v4a import hunk_edits, parse_patch
 
         changes, resolve, disk = parse_patch(patch), self.shell.resolve, self.shell.disk
         named = [Path(os.path.normpath(resolve(name))) for c in changes for name in (c.path, c.moved_to) if name]

@@ -12,7 +12,7 @@ from tekne.contracts.tools import Tool, ToolResult, about, showing_only, tool
 from tekne.execution.jobs import BackgroundJob, BackgroundJobs
 from tekne.execution.output import OutputLimit, Spool
 from tekne.execution.shell import Shell
-from tekne.safety.command_policy import CommandPolicy
+from tekne.safety.policies import CommandPolicy
 
 MAX_COMMAND_BYTES = 100_000
 MAX_SECONDS = 3600

@@ -18,7 +18,8 @@ from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.text import did_you_mean, one_line
 from tekne.contracts.tools import Tool, ToolProvider, ToolResult, ToolSpec, about, tool
 from tekne.execution.output import OutputLimit
-from tekne.tools.finding import ranked_tools
+from tekne.search.ranking import scores
+from tekne.store.terms import terms
 
 MAX_FOUND = 5
 MAX_PROVIDER_BYTES = 900
@@ -222,3 +223,15 @@ def _decode(arguments: Any) -> dict[str, Any]:
 
 def _failure(error: TekneError) -> ToolResult:
     return ToolResult(f"Error: {error}", is_error=True, note=one_line(error.cause, 200))
+
+
+def ranked_tools(tools: Sequence[Tool], query: str, min_terms: int = 1) -> list[Tool]:
+    """Those that share `min_terms` with the query, best first."""
+    names = [f"{each.spec.name} {each.toolset}" for each in tools]
+    found = scores(query, [each.spec.description for each in tools], names, min_terms=min_terms)
+
+    def rank(at: int) -> tuple[bool, float, int]:
+        # Of two that fit alike, the name with fewer other words is the plainer tool.
+        return tools[at].spec.name == query.strip(), round(found[at], 6), -len(set(terms(names[at])))
+
+    return [tools[at] for at in sorted(range(len(tools)), key=rank, reverse=True) if found[at]]

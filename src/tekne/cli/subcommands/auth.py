@@ -45,11 +45,8 @@ def status(as_json: bool) -> None:
         variable = next(filter(config.variable, provider.key_variables), "")
         logged_in = provider.has_login and Login(config, provider.id).saved() is not None
         rows.append({"provider": provider.id, "key_variable": variable, "logged_in": logged_in})
-    if as_json:
-        print_json(rows)
-    else:
-        access = ((row["provider"], row["key_variable"] or ("logged in" if row["logged_in"] else "-")) for row in rows)
-        print_table(("Provider", "Access"), access, "")
+    access = ((row["provider"], row["key_variable"] or ("logged in" if row["logged_in"] else "-")) for row in rows)
+    print_json(rows) if as_json else print_table(("Provider", "Access"), access, "")
 
 
 def _with_login(name: str) -> Provider:

@@ -1,12 +1,19 @@
 """`tekne gateway`"""
 
+import asyncio
+import logging
 import os
+import sys
 import time
+from collections.abc import Coroutine
+from importlib.util import find_spec
+from typing import Any
 
 import click
 
-from tekne.cli.serving import require_extra, serve_until_stopped, show_log
 from tekne.console.io import json_option, open_app, print_json, print_result, say, when
+from tekne.console.signals import STOPPING, on_signals
+from tekne.contracts.errors import MissingExtraError
 from tekne.features.chat_apps import service as chat_apps
 from tekne.gateway import control
 from tekne.gateway.system_service import service_for
@@ -141,3 +148,28 @@ def _lines(found: chat_apps.GatewayStatus) -> list[tuple[str, str]]:
 def _ago(moment: float) -> str:
     seconds = time.time() - moment
     return f"{max(seconds, 0):.0f} s ago" if seconds < 600 else when(moment)
+
+
+def require_extra() -> None:
+    if not find_spec("dbos"):
+        raise MissingExtraError("The gateway", "gateway")
+
+
+def show_log() -> None:
+    """Copy the log to the terminal, if there is one, with secrets masked as in the file."""
+    if sys.stderr and sys.stderr.isatty():
+        root, handler = logging.getLogger(), logging.StreamHandler()
+        handler.setFormatter(root.handlers[0].formatter)
+        root.addHandler(handler)
+
+
+def serve_until_stopped(work: Coroutine[Any, Any, None]) -> None:
+    async def serve() -> None:
+        task = asyncio.create_task(work)
+        # A second signal must not cut short the cleaning up.
+        with on_signals(lambda: task.cancelling() or task.cancel(), "SIGINT", *STOPPING):
+            await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+
+    asyncio.run(serve())

@@ -23,11 +23,11 @@ def command() -> None:
 def list_(as_json: bool) -> None:
     """Show who is paired, and who is waiting."""
     accounts = Pairing(open_app()).all()
+    rows = [(each.platform, each.user, each.state, when(each.since), each.user_name) for each in accounts]
     if as_json:
         print_json(accounts)
-        return
-    rows = [(each.platform, each.user, each.state, when(each.since), each.user_name) for each in accounts]
-    print_table(("PLATFORM", "USER", "STATE", "SINCE", "NAME"), rows, "Nobody is paired or waiting.")
+    else:
+        print_table(("PLATFORM", "USER", "STATE", "SINCE", "NAME"), rows, "Nobody is paired or waiting.")
 
 
 @command.command()

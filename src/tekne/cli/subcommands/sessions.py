@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import click
@@ -23,8 +24,9 @@ from tekne.console.io import (
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message
 from tekne.contracts.text import counted, one_line
-from tekne.features.memory.service import HistorySearch, excerpt, notes_of
+from tekne.features.memory.service import notes_of, search_history
 from tekne.runtime.app import App
+from tekne.search.ranking import excerpt
 from tekne.store import session_lines
 from tekne.store.history_index import HistoryIndex
 
@@ -45,11 +47,11 @@ def command() -> None:
 def list_(source: str, limit: int, as_json: bool) -> None:
     """List conversations, newest first."""
     sessions = open_app(is_brief=True).sessions.recent(limit, source)
+    rows = [(each.id, when(each.updated_at), each.message_count, each.title) for each in sessions]
     if as_json:
         print_json(sessions)
-        return
-    rows = [(each.id, when(each.updated_at), each.message_count, each.title) for each in sessions]
-    print_table(("ID", "Last active", "Messages", "Title"), rows, "There are no conversations yet. Run `tekne`.")
+    else:
+        print_table(("ID", "Last active", "Messages", "Title"), rows, "There are no conversations yet. Run `tekne`.")
 
 
 @command.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -63,10 +65,11 @@ def search(words: tuple[str, ...], source: str, person: str, limit: int, as_json
 
     With `-`, each line of stdin is a question, and is answered with one line of JSON.
     """
-    history = HistorySearch(open_app(is_brief=True).database, None if person == "all" else person, source)
+    app, whose = open_app(is_brief=True), None if person == "all" else person
+    search = partial(search_history, app, person=whose, limit=limit, source=source)
 
     def answer(question: str) -> list[dict[str, object]]:
-        hits = history.search(question, limit)
+        hits = search(question)
         return [{"session_id": hit.session_id, "role": hit.role, "text": hit.text, "time": hit.time} for hit in hits]
 
     question = " ".join(words)
@@ -76,7 +79,7 @@ def search(words: tuple[str, ...], source: str, person: str, limit: int, as_json
     elif as_json:
         print_json(answer(question))
     else:
-        hits = history.search(question, limit)
+        hits = search(question)
         rows = ((hit.session_id, when(hit.time), hit.role, excerpt(hit.text, question, 160)) for hit in hits)
         print_table(("Session", "Time", "From", "Text"), rows, "Nothing matches.")
 

@@ -2,7 +2,7 @@
 
 import click
 
-from tekne.cli.serving import require_extra, serve_until_stopped, show_log
+from tekne.cli.subcommands.gateway import require_extra, serve_until_stopped, show_log
 from tekne.console.io import open_app
 
 

@@ -1,5 +1,6 @@
 """Drawing events: finished things scroll by, and what is under way is redrawn beneath them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,6 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from tekne.cli.terminal.markdown import split_finished
 from tekne.contracts.events import (
     Event,
     Notice,
@@ -29,6 +29,7 @@ from tekne.contracts.text import cut_middle, one_line, printable
 MAX_DIFF_LINES = 40
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STAGES = {"working": "Working…", "loading": "Loading the model…", "reading": "Reading…", "writing": "Writing…"}
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
 
 
 class Screen:
@@ -150,3 +151,20 @@ def _markdown(text: str) -> Markdown:
 
 def _title(call: ToolStarted) -> Text:
     return Text.assemble((printable(call.name), "bold"), " ", printable(call.summary))
+
+
+def split_finished(text: str) -> tuple[str, str]:
+    """Cut at the last blank line that is outside a code fence and is followed by an unindented line."""
+    cut = position = 0
+    fence, after_blank = "", False
+    for line in text.split("\n"):
+        if after_blank and line[:1].strip():
+            cut = position
+        if mark := _FENCE.fullmatch(line):
+            if not fence:
+                fence = "" if "`" in mark[2] else mark[1]
+            elif mark[1].startswith(fence) and not mark[2].strip():
+                fence = ""
+        after_blank = not fence and not line.strip()
+        position += len(line) + 1
+    return text[:cut], text[cut:]

@@ -2,21 +2,27 @@
 
 import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from tekne.config.home import Home
-from tekne.contracts.errors import TekneError
-from tekne.contracts.health import Check
-from tekne.features.chat_apps import queue_text
+from tekne.contracts.errors import Check, TekneError
+from tekne.contracts.text import one_line
+from tekne.features.cron.service import job_store
 from tekne.runtime.app import App
 from tekne.store.database import full_disk
 from tekne.store.locks import is_locked
 
 REPORT_SECONDS = 30
 """A running gateway reports at least this often."""
+
+WAIT_SECONDS = 10
+
+_ERASE = """DELETE FROM {schema}workflow_input WHERE workflow_uuid IN
+    (SELECT workflow_uuid FROM {schema}workflow_status WHERE status IN ('SUCCESS', 'ERROR'))"""
 
 
 class PlatformStatus(msgspec.Struct, frozen=True):
@@ -62,7 +68,6 @@ def last_report(home: Home) -> GatewayStatus:
 
 def status(app: App) -> GatewayStatus:
     """The gateway's last report, believed only if the gateway is alive and the report is fresh."""
-    from tekne.features.cron.service import job_store
 
     replace, job = msgspec.structs.replace, job_store(app).next_due()
     found = replace(last_report(app.home), next_job=job and NextJob(job.id, job.name, job.next_run_at or 0))
@@ -91,11 +96,35 @@ async def health_checks(app: App) -> list[Check]:
 
 
 def after_erasing(app: App) -> list[str]:
+    """Erase what the gateway's finished jobs carried. Their ids stay, so that no message is answered twice."""
     try:
-        queue_text.erase_in_sqlite(app.home.root.path / "gateway" / "queues.db")
+        erase_in_sqlite(app.home.root.path / "gateway" / "queues.db")
         if url := app.config.expand(app.config.lookup(["gateway", "database_url"])):
-            queue_text.erase_in_postgres(str(url))
+            erase_in_postgres(str(url))
     except (TekneError, ImportError, sqlite3.DatabaseError) as error:
         reason = full_disk(error, app.home.path) or error
         return [f"The gateway's queue may keep a copy for up to seven days. {reason}"]
     return []
+
+
+def erase_in_sqlite(path: Path) -> None:
+    if not path.exists():
+        return
+    with closing(sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)) as connection:
+        if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'workflow_input'").fetchall():
+            # DBOS does not ask for secure deletion, so old copies of rows lie in the file's free space too.
+            connection.executescript(f"{_ERASE.format(schema='')}; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def erase_in_postgres(url: str) -> None:
+    import psycopg
+
+    try:
+        with psycopg.connect(url, autocommit=True, connect_timeout=WAIT_SECONDS) as connection:
+            connection.execute(_ERASE.format(schema="dbos.").encode())
+    except psycopg.errors.UndefinedTable:
+        return
+    except psycopg.Error as error:
+        # Other errors quote the address, password and all.
+        reason = one_line(str(error), 200) if isinstance(error, psycopg.OperationalError) else "the address is wrong"
+        raise TekneError(f"Cannot reach PostgreSQL: {reason}.") from None

@@ -75,7 +75,7 @@ class CheckpointHistory:
                         old = store.content(before) if before and before.kind != "folder" else b""
                         is_local_file = entry and entry.kind != "folder" and key not in far
                         new = content_of(key, entry) if entry and is_local_file else far.get(key, b"")
-                        text = await asyncio.to_thread(_diff, old, new, self.name(key))
+                        text = _diff(old, new, self.name(key))
                     room -= len(text)
                     yield text or f"{self.name(key)}: {'added' if not before else 'changed' if entry else 'deleted'}"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from tekne.contracts.tools import Tool
-from tekne.tools.finding import ranked_tools
+from tekne.tools.toolbox import ranked_tools
 
 MAX_OFFERED = 3
 CALLED_FOR = "called for"

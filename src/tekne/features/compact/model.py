@@ -6,25 +6,23 @@ from functools import partial
 
 from msgspec.structs import replace as amended
 
-from tekne.agent.forms import has_words
+from tekne.agent.forms import ReplyStream, has_words
 from tekne.agent.loose_json import strictly, unfenced
-from tekne.agent.reply_stream import ReplyStream
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, Status, ignore
 from tekne.contracts.messages import Message, Usage
-from tekne.contracts.models import Model, ModelInfo, Prompt, Reply
+from tekne.contracts.models import ModelWrapper, Prompt, Reply
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import ToolSpec
 from tekne.execution.dialects import POWERSHELL
 from tekne.execution.shell import Shell
 from tekne.features.compact.actions import REPLY, call_of, narrowed, schema_for
-from tekne.features.compact.checked_stream import CheckedStream
 from tekne.features.compact.claims import ANOTHER_WAY, objection_to
 from tekne.features.compact.prefix import ALWAYS_AT_HAND, fixed_prompt
 from tekne.features.compact.progress import Progress
 from tekne.features.compact.rendering import rendered, result_text
 from tekne.features.compact.repairs import repaired
-from tekne.features.compact.runaway import RunawayError, RunawayWatch
+from tekne.features.compact.stream_checks import CheckedStream, RunawayError, RunawayWatch
 from tekne.features.compact.tips import tip_for
 from tekne.tools.toolbox import Toolbox
 
@@ -34,14 +32,9 @@ WELL_FORMED = "Keep it short, and quote with ' only."
 
 
 @dataclass
-class CompactModel:
-    model: Model
+class CompactModel(ModelWrapper):
     toolbox: Toolbox
     shell: Shell
-
-    @property
-    def info(self) -> ModelInfo:
-        return self.model.info
 
     async def warm_up(self) -> None:
         """Have the server read the fixed part now."""
@@ -86,9 +79,6 @@ class CompactModel:
             discarded += reply.usage + reply.discarded
         cause = f"{self.info.name} keeps writing what is neither a call nor an answer."
         raise TekneError(cause, "Ask for less at once, or try another model.")
-
-    async def aclose(self) -> None:
-        await self.model.aclose()
 
     def _prompt(self, history: Sequence[Message]) -> Prompt:
         fixed = fixed_prompt(self.toolbox.tools, self.shell)

@@ -13,9 +13,16 @@ from tekne.contracts.tools import Tool
 from tekne.features.compact import glance
 from tekne.features.compact.changes import NO_CHANGE
 from tekne.features.compact.cues import CALLED_FOR
-from tekne.features.compact.parts import only_looks, parts_of
 from tekne.features.compact.prefix import ALWAYS_AT_HAND
-from tekne.features.compact.wording import is_about_files, is_question, is_reckoning, is_talk, needs_no_tool
+from tekne.features.compact.wording import (
+    is_about_files,
+    is_question,
+    is_reckoning,
+    is_talk,
+    needs_no_tool,
+    only_looks,
+    parts_of,
+)
 from tekne.safety.shell_effects import Effects, effects_of
 
 MAX_FAILURES = 2

@@ -94,14 +94,16 @@ def list_(everything: bool, as_json: bool) -> None:
     """List the jobs, soonest first."""
     store = job_store(open_app())
     shown = [job for job in store.all() if everything or job.state != "completed"]
-    if as_json:
-        print_json(shown)
-        return
     rows = [
         (job.id, job.schedule.display, store.when(job), "".join(run.status for run in store.runs(job.id, 1)), job.name)
         for job in shown
     ]
-    print_table(("ID", "Schedule", "Next", "Last", "Name"), rows, "There are no jobs. See `tekne cron create --help`.")
+    if as_json:
+        print_json(shown)
+    else:
+        print_table(
+            ("ID", "Schedule", "Next", "Last", "Name"), rows, "There are no jobs. See `tekne cron create --help`."
+        )
 
 
 @command.command()
@@ -153,11 +155,11 @@ def runs(name: str, limit: int, as_json: bool) -> None:
     """Show how runs and their deliveries went, newest first."""
     store = job_store(open_app())
     found = store.runs(name and store.find(name).id, limit)
+    rows = [(when(r.started_at), r.job_id, r.status, _delivered(r), one_line(r.error or r.reply, 300)) for r in found]
     if as_json:
         print_json(found)
-        return
-    rows = [(when(r.started_at), r.job_id, r.status, _delivered(r), one_line(r.error or r.reply, 300)) for r in found]
-    print_table(("Started", "Job", "Run", "Delivery", "Result"), rows, "No job has run yet.")
+    else:
+        print_table(("Started", "Job", "Run", "Delivery", "Result"), rows, "No job has run yet.")
 
 
 @command.command()

@@ -57,4 +57,4 @@ class CronExtension(Extension):
 
 def extensions(scope: Scope) -> list[Extension]:
     # Work that nobody asked for in person must not be able to breed more of itself.
-    return [CronExtension(scope)] if scope.options.learns and scope.options.source != "cron" else []
+    return [] if scope.options.is_subtask or scope.options.source == "cron" else [CronExtension(scope)]

@@ -12,8 +12,8 @@ from tekne.features.cron.job import Job
 from tekne.features.cron.settings import CronSettings
 from tekne.features.cron.store import JobResult, job_store
 from tekne.features.cron.work import perform
-from tekne.runtime.app import App
-from tekne.store.locks import try_lock
+from tekne.runtime.app import App, per_app
+from tekne.store.locks import released, try_lock
 
 MAX_SIDE_BY_SIDE = 4
 CUT_OFF = "Tekne was stopped while it ran. It is not run again by itself, since part of it may have been done."
@@ -24,11 +24,11 @@ log = logging.getLogger(__name__)
 async def run_due(app: App, *, from_chats: bool = True) -> None:
     store = job_store(app)
     unfinished = {run.job_id for run in store.runs(status="running", limit=-1)}
-    places = app.part(_places)
+    places = _places(app)
 
     async def run(job: Job) -> None:
         if lock := try_lock(_lock_path(app, job)):
-            try:
+            with released(lock):
                 _close_cut_off(app, job)
                 async with places:
                     if notice := pause_if_barred(app, job):
@@ -36,8 +36,6 @@ async def run_due(app: App, *, from_chats: bool = True) -> None:
                     elif run_id := store.begin(job.id, scheduled=True):
                         job = store.find(job.id)
                         _report(app, job, run_id, await _attempt(app, job))
-            finally:
-                lock.release()
 
     due = (job for job in store.all() if job.is_due or job.id in unfinished)
     await asyncio.gather(*(run(job) for job in due if from_chats or not job.caller.account))
@@ -49,15 +47,13 @@ async def run_now(app: App, job: Job) -> JobResult:
         raise TekneError(f"“{job.name}” cannot run. {why}")
     if not (lock := try_lock(_lock_path(app, job))):
         raise TekneError(f"“{job.name}” is running now.", "Wait for it to finish.")
-    try:
+    with released(lock):
         _close_cut_off(app, job)
         if not (run_id := job_store(app).begin(job.id, scheduled=False)):
             raise TekneError(f"“{job.name}” has just been removed.")
         result = await _attempt(app, job)
         _report(app, job, run_id, result, alert=False)
         return result
-    finally:
-        lock.release()
 
 
 def pause_if_barred(app: App, job: Job) -> str:
@@ -113,6 +109,7 @@ def _close_cut_off(app: App, job: Job) -> None:
         _report(app, job, run.id, JobResult("failed", error=CUT_OFF))
 
 
+@per_app
 def _places(app: App) -> asyncio.Semaphore:
     return asyncio.Semaphore(MAX_SIDE_BY_SIDE)
 

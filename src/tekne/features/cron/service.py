@@ -2,7 +2,7 @@
 
 import time
 
-from tekne.contracts.health import Check
+from tekne.contracts.errors import Check
 from tekne.contracts.text import counted
 from tekne.features.cron.editing import NO_GATEWAY, gateway_is_running
 from tekne.features.cron.job import PLATFORMS, Job, parse_targets

@@ -87,7 +87,6 @@ class DelegationExtension(Extension):
             max_turns=settings.max_iterations,
             source="tool",
             purpose="delegation",
-            learns=False,  # This also takes away the tools that save notes, skills and jobs.
         )
         if settings.model or settings.provider:
             options = replace(options, model=settings.model, provider=settings.provider or options.provider)

@@ -11,8 +11,7 @@ from filelock import FileLock
 from tekne.config.files import GENERATED_FOLDERS, replace_file
 from tekne.contracts.text import counted
 from tekne.features.importer.step import Import, ImportReport, read_json
-from tekne.features.memory import note_files
-from tekne.features.memory.service import NoteOrigin, notes_of
+from tekne.features.memory.service import NoteOrigin, note_files, notes_of
 
 _Approved = dict[str, dict[str, Any]]
 

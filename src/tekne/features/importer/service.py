@@ -15,8 +15,7 @@ from tekne.config.home import DEFAULT_PROFILE, Home
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.features.importer import configuration, files, jobs, sessions, skills
-from tekne.features.importer.import_log import ImportLog
-from tekne.features.importer.step import Import, ImportReport
+from tekne.features.importer.step import Import, ImportLog, ImportReport
 from tekne.people.directory import Directory
 from tekne.runtime.app import App
 from tekne.runtime.features import Features

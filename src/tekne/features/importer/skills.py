@@ -12,7 +12,16 @@ from msgspec import Struct
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.features.importer.step import Import, ImportReport, read_json
-from tekne.features.skills.service import SkillSettings, SkillStatuses, Taps, lock, parse, skill_files, slug, starter
+from tekne.features.skills.service import (
+    SkillSettings,
+    SkillStatuses,
+    Taps,
+    hub_lock,
+    parse,
+    skill_files,
+    slug,
+    starter,
+)
 
 
 class _Usage(Struct, frozen=True):
@@ -61,10 +70,10 @@ def bring(run: Import, report: ImportReport) -> None:
                 copied.add(place)
                 run.done(report, name)
                 report.count(is_new=True)
-    origins = {name: each for name, each in lock.installed(root).items() if Path(each.install_path) in copied}
+    origins = {name: each for name, each in hub_lock.installed(root).items() if Path(each.install_path) in copied}
     if run.writes:
         if origins:
-            lock.save(target, origins | lock.installed(target))
+            hub_lock.save(target, origins | hub_lock.installed(target))
         for tap in Taps(root).all():
             if run.is_wanted(report, f"tap {tap!r}", is_here=tap in Taps(target).all()):
                 Taps(target).add(tap)

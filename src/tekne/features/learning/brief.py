@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tekne.agent.digest import digest
+from tekne.agent.summary import digest
 from tekne.contracts.messages import Message
 from tekne.contracts.models import BYTES_PER_TOKEN, ModelInfo
 from tekne.contracts.text import cut_middle, one_line
@@ -87,12 +87,3 @@ def brief(records: Records, work: Work, focus: str, model: ModelInfo) -> Iterato
         )
     if focus:
         yield f"The user asks you to learn from this, and says: {focus}"
-
-
-def has_injection(messages: Sequence[Message]) -> bool:
-    """Whether text from outside that is among these trips the injection scan."""
-    if not (outside := [message.text_for_model for message in messages if message.untrusted]):
-        return False
-    from tekne.safety.injection import injection_in
-
-    return any(map(injection_in, outside))

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tekne.features.learning.records import Records
 from tekne.features.learning.settings import CuratorSettings
-from tekne.features.skills.service import FILE_NAME, RevisionOrigin, Skill, bundles, slug
+from tekne.features.skills.service import FILE_NAME, RevisionOrigin, Skill, bundles, joined, slug, without_expired
 from tekne.store.locks import holding
 
 DAY = 86_400
@@ -70,8 +70,6 @@ class Curator:
         """Remove each "does not work" note that has not been seen again in time."""
         records, today = self.records, date.today()
         for (name,) in records.database.rows("SELECT skill FROM skill_standings WHERE expires <= ?", str(today)):
-            from tekne.features.learning.pitfalls import without_expired
-
             async with holding(records.writer.lock):
                 records.library.refresh()
                 if (skill := records.library.find(name)) and not records.writer.is_pinned(name):
@@ -85,7 +83,6 @@ class Curator:
 
     def _do(self, action: CuratorAction) -> str:
         from tekne.features.learning.decisions import archive
-        from tekne.features.learning.pitfalls import joined
 
         records = self.records
         if action.action == "mark stale":

@@ -11,6 +11,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Outcome, StopReason
 from tekne.contracts.extension import Turn
 from tekne.contracts.messages import Message
+from tekne.runtime.options import Options
 from tekne.store.database import Database
 
 # Weakest first. A correction is the user's next message as a model judged it.
@@ -23,15 +24,6 @@ class Evidence(Struct, frozen=True):
     detail: str = ""
     command: str = ""
     """That of the user's own check."""
-
-
-class Setting(Struct, frozen=True):
-    """Who an episode was for, and the model flags that its review uses too."""
-
-    person: str = ""
-    in_group: bool = False
-    model: str = ""
-    provider: str = ""
 
 
 class Episode(Struct, frozen=True):
@@ -67,12 +59,12 @@ class Episodes:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def record(self, turn: Turn, context: Sequence[Message], setting: Setting) -> Episode:
+    def record(self, turn: Turn, context: Sequence[Message], options: Options) -> Episode:
         """It starts as `unknown`, since a model's own "done" is no evidence."""
         results, usage = [message for message in turn.messages if message.role == "tool"], turn.result.usage
         number = self._database.insert(
             "episodes",
-            **msgspec.structs.asdict(setting),
+            **{name: getattr(options, name) for name in ("person", "in_group", "model", "provider")},
             session_id=turn.result.session_id,
             first_message_id=turn.message_ids[0],
             last_message_id=turn.message_ids[-1],

@@ -14,16 +14,14 @@ from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult
 from tekne.features.learning import triggers
 from tekne.features.learning.background import Background
-from tekne.features.learning.brief import has_injection
-from tekne.features.learning.checks import Checks
 from tekne.features.learning.curator import Curator
-from tekne.features.learning.episodes import Episode, Evidence, Setting
+from tekne.features.learning.episodes import Episode, Evidence
 from tekne.features.learning.following import Step, steps_in
 from tekne.features.learning.outcomes import Outcomes
 from tekne.features.learning.records import records
 from tekne.features.learning.settings import WritingSettings
 from tekne.features.learning.shell_changes import ShellChanges
-from tekne.features.learning.usage_tracker import LoadedSkill, SkillUsageTracker
+from tekne.features.learning.usage_tracker import Checks, LoadedSkill, SkillUsageTracker
 from tekne.features.learning.write_policy import SkillWritePolicy
 from tekne.features.memory.service import is_worth_reviewing
 from tekne.features.skills.service import Author, RevisionOrigin, SkillEdit, manage_tool
@@ -33,7 +31,7 @@ from tekne.store.rows import HIDDEN_SOURCES
 
 
 def extensions(scope: Scope) -> list[Extension]:
-    return [LearningExtension(scope)] if scope.options.learns else []
+    return [] if scope.options.is_subtask else [LearningExtension(scope)]
 
 
 class LearningExtension(Extension):
@@ -81,9 +79,7 @@ class LearningExtension(Extension):
         uses = self._usage.uses(steps) if ended not in ("error", "interrupted") else []
         used = [skill for skill, how, _ in uses if how != "ignored"]
         self._told += await self._shell.record(self._origin("shell", "Changed by a command."))
-        options = self._scope.options
-        setting = Setting(options.person, options.in_group, options.model, options.provider)
-        episode = records.episodes.record(turn, self._transcript.messages, setting)
+        episode = records.episodes.record(turn, self._transcript.messages, self._scope.options)
         records.writer.link(self._transcript.id, self._began, episode.id)
         records.proposals.link(self._transcript.id, self._began, episode.id)
         for skill, how, _ in uses:
@@ -115,17 +111,16 @@ class LearningExtension(Extension):
     def _begin(self, request: Request) -> None:
         self._began = time.time()
         self._checks = Checks(self._scope)
-        self._usage = SkillUsageTracker(self._records, request, self._checks.of_skill)
+        self._usage = SkillUsageTracker(self._records, request, self._checks)
         self._shell = ShellChanges(self._records)
 
-    def _origin(self, author: Author, reason: str, *, suspicious: bool = False) -> RevisionOrigin:
-        untrusted = self._transcript.has_untrusted
-        request, person = self._usage.request.text, self._scope.options.person
-        return RevisionOrigin(author, reason, self._transcript.id, None, person, request, untrusted, suspicious)
+    def _origin(self, author: Author, reason: str) -> RevisionOrigin:
+        said, person, request = self._transcript, self._scope.options.person, self._usage.request.text
+        return RevisionOrigin(author, reason, said.id, None, person, request, said.has_untrusted, said.has_suspicious)
 
     async def _write(self, change: SkillEdit) -> str:
         reason = f"While working on “{one_line(self._usage.request.text, 80)}”."
-        origin = self._origin("agent", reason, suspicious=has_injection(self._transcript.messages))
+        origin = self._origin("agent", reason)
         policy = SkillWritePolicy(self._records)
         async with holding(self._records.writer.lock):
             draft = policy.draft_for(change, self._scope.options.person)

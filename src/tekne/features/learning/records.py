@@ -6,7 +6,7 @@ from tekne.features.learning.queue import Review, ReviewQueue
 from tekne.features.learning.settings import LearningSettings
 from tekne.features.learning.uses import Uses
 from tekne.features.skills.service import Proposals, skill_writer
-from tekne.runtime.app import App
+from tekne.runtime.app import App, per_app
 
 
 class Records:
@@ -30,5 +30,4 @@ class Records:
         self.app.notifications.post(Notice(text), person)
 
 
-def records(app: App) -> Records:
-    return app.part(Records)
+records = per_app(Records)

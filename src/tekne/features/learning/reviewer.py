@@ -17,7 +17,7 @@ from tekne.contracts.text import cut_middle, one_line
 from tekne.contracts.tools import Tool, ToolResult
 from tekne.execution.output import OutputLimit
 from tekne.features.learning import compact_review
-from tekne.features.learning.brief import Work, brief, has_injection, messages_of, work_of
+from tekne.features.learning.brief import Work, brief, messages_of, work_of
 from tekne.features.learning.episodes import Episode, Evidence
 from tekne.features.learning.following import steps_in
 from tekne.features.learning.outcomes import Outcomes
@@ -201,7 +201,7 @@ class Reviewer:
             episode.person,
             "" if episode.outcome == "failure" else work.request,
             episode.untrusted,
-            has_injection(context),
+            any(message.suspicious for message in context),
         )
         for draft in staged.drafts.values():
             for line in self.policy.commit(draft, origin):

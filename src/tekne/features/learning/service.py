@@ -1,7 +1,6 @@
 """What can be done with learning outside a turn."""
 
-from tekne.contracts.errors import TekneError
-from tekne.contracts.health import Check
+from tekne.contracts.errors import Check, TekneError
 from tekne.contracts.text import counted, one_line
 from tekne.contracts.user import AT_THE_TERMINAL, Caller
 from tekne.features.learning import decisions, intervals

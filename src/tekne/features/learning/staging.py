@@ -13,7 +13,6 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle, one_line
 from tekne.features.learning.episodes import Episode
 from tekne.features.learning.following import Step, following
-from tekne.features.learning.pitfalls import joined, with_dates
 from tekne.features.learning.write_policy import SkillWritePolicy
 from tekne.features.skills.service import (
     FILE_NAME,
@@ -24,10 +23,12 @@ from tekne.features.skills.service import (
     checks_of,
     dated,
     document_of,
+    joined,
     parse,
     section,
     standard_name,
     text_of,
+    with_dates,
     with_pitfalls,
     with_section,
 )

@@ -1,6 +1,6 @@
 """Watching one turn: which skills are in front of the model, and what their checks say before and after the work."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tekne.contracts.errors import TekneError
@@ -10,15 +10,14 @@ from tekne.contracts.text import one_line
 from tekne.features.learning.episodes import Evidence
 from tekne.features.learning.following import Following, Step, following, steps_in
 from tekne.features.learning.records import Records
+from tekne.features.learning.settings import LearningSettings
 from tekne.features.learning.uses import How
 from tekne.features.skills.service import Revision, checks_of, document_of
+from tekne.runtime.scope import Scope
 from tekne.store.locks import holding
 
 MAX_CHECKS = 5
 _COULD_NOT_RUN = (None, 126, 127)
-
-RunCheck = Callable[[str], Awaitable[tuple[int | None, str]]]
-"""The exit code, or None after a time-out, and the output. It raises `TekneError` if the command is denied."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,42 @@ class LoadedSkill:
     """It was loaded in this turn."""
 
 
+class Checks:
+    """For one turn. They run where it began, wherever the model has gone since."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._folder = str(scope.workspace.shell.cwd)
+
+    async def of_skill(self, command: str) -> tuple[int | None, str]:
+        workspace = self._scope.workspace
+        self._scope.rights.require("a check", "terminal")
+        await workspace.commands.require(command, workspace.shell.cwd)
+        return await self._run(command)
+
+    async def asked(self) -> Evidence | None:
+        """The user's own `--check`, which needs no approval."""
+        if not (command := self._scope.options.check):
+            return None
+        try:
+            code, output = await self._run(command)
+        except TekneError as error:
+            code, output = 1, error.cause
+        ending = "passed" if code == 0 else "timed out" if code is None else f"exited with {code}"
+        detail = f"`{command}` {ending}. {one_line(output[-600:], 600) if code else ''}".strip()
+        return Evidence("check", "success" if code == 0 else "failure", detail, command)
+
+    async def _run(self, command: str) -> tuple[int | None, str]:
+        await self._scope.workspace.follow_settings()
+        seconds = self._scope.app.config.read(LearningSettings).check_timeout
+        return await self._scope.workspace.run(command, seconds, self._folder)
+
+
 @dataclass
 class SkillUsageTracker:
     records: Records
     request: Request
-    run_check: RunCheck
+    checks: Checks
     present: dict[str, LoadedSkill] = field(default_factory=dict)
     _before: dict[str, int | None] = field(default_factory=dict)
     _has_looked: bool = False
@@ -108,7 +138,7 @@ class SkillUsageTracker:
 
     async def _run(self, check: str) -> tuple[int | None, str]:
         try:
-            return await self.run_check(check)
+            return await self.checks.of_skill(check)
         except TekneError:
             return None, ""
 

@@ -109,10 +109,8 @@ def remove(name: str) -> None:
 def list_(as_json: bool) -> None:
     """List the servers and how each last fared. It starts none."""
     statuses = [each.status() for each in servers(open_app()).servers.values()]
-    if as_json:
-        return print_json(statuses)
     rows = [(each.name, each.state, len(each.tools) or "", each.error or each.target) for each in statuses]
-    return print_table(("Name", "State", "Tools", "Where"), rows, _NO_SERVERS)
+    print_json(statuses) if as_json else print_table(("Name", "State", "Tools", "Where"), rows, _NO_SERVERS)
 
 
 @command.command()

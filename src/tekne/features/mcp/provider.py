@@ -18,7 +18,7 @@ from tekne.features.mcp.service import servers
 from tekne.features.mcp.shaping import MAX_NAME, safe_name, typed_arguments
 from tekne.runtime.app import App
 from tekne.runtime.scope import Scope
-from tekne.tools.finding import ranked_tools, signature
+from tekne.tools.toolbox import ranked_tools
 
 if TYPE_CHECKING:
     from tekne.features.mcp.requests import Requests
@@ -155,3 +155,19 @@ class McpExtension(Extension):
 
     async def aclose(self) -> None:
         await self._pool.release(self)
+
+
+def signature(spec: ToolSpec) -> str:
+    """As in `read(path: string, lines?: integer)`. It holds names alone, so no outsider's sentence gets in."""
+    required = spec.parameters.get("required", ())
+    parameters = (
+        f"{name[:40]}{'' if name in required else '?'}: {_type_of(schema)}"
+        for name, schema in spec.parameters.get("properties", {}).items()
+        if name.replace("-", "_").isidentifier()
+    )
+    return f"{spec.name}({', '.join(parameters)})"
+
+
+def _type_of(schema: Any) -> str:
+    kind = schema.get("type") if isinstance(schema, dict) else None
+    return str(kind) if kind in ("string", "number", "integer", "boolean", "array", "object") else "any"

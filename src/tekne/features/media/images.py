@@ -57,13 +57,13 @@ async def generate_image(config: Config, meter: MediaMeter, prompt: str, shape: 
     meter.record("image_gen", service, priced(service, answer.usage, 1))
     made = next(iter(answer.data or answer.images), _Made())
     if made.url and not made.b64_json:
-        return await picture_at(config, made.url)
+        return await image_at(config, made.url)
     if not made.b64_json:
         raise TekneError(f"{name} sent no picture.", "It may have declined the prompt. Reword it.")
     return as_image(made.b64_json, f"What {name} sent")
 
 
-async def picture_at(config: Config, address: str) -> Image:
+async def image_at(config: Config, address: str) -> Image:
     """From the web, or from within a `data:` address."""
     if not address.startswith("data:"):
         return as_image((await download(address, NetworkPolicy(config.read(NetworkSettings)))).data, address)

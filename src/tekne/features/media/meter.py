@@ -2,43 +2,41 @@
 
 from dataclasses import dataclass, field
 
-from tekne.config.loading import Config
-from tekne.contracts.events import Emit, Notice
+from tekne.contracts.events import Notice
 from tekne.contracts.messages import Usage
 from tekne.contracts.models import DailyCapError, ModelInfo
 from tekne.features.media.providers import MediaService
 from tekne.models.settings import UsageSettings
-from tekne.store.usage import Ledger
+from tekne.runtime.scope import Scope
 
 _PRICE_SETTINGS = {"image_gen": "image_gen.price", "tts": "tts.openai.price"}
 
 
 @dataclass
 class MediaMeter:
-    config: Config
-    ledger: Ledger
-    session_id: str
-    emit: Emit
+    scope: Scope
     _spent: float = 0
     _warned: set[str] = field(default_factory=set)
 
     @property
     def _cap(self) -> float:
-        return self.config.read(UsageSettings).daily_cost_cap_usd
+        return self.scope.app.config.read(UsageSettings).daily_cost_cap_usd
 
     def require_budget(self) -> None:
         """One step of a model may ask for many pictures, so the check before each step is not enough."""
-        if self._cap and (spent := self.ledger.cost_today()) >= self._cap:
+        if self._cap and (spent := self.scope.app.ledger.cost_today()) >= self._cap:
             fix = "Work can go on tomorrow, or the user can raise usage.daily_cost_cap_usd."
             raise DailyCapError(f"Today's calls have cost ${spent:.2f}, and the daily cap is ${self._cap:g}.", fix)
 
     def record(self, purpose: str, service: MediaService, usage: Usage) -> None:
-        self.ledger.record(self.session_id, purpose, ModelInfo(service.model, service.name, 0, False), usage)
+        self.scope.app.ledger.record(
+            self.scope.transcript.id, purpose, ModelInfo(service.model, service.name, 0, False), usage
+        )
         self._spent += usage.cost_usd or 0
         if self._cap and usage.cost_usd is None and service.model not in self._warned:
             self._warned.add(service.model)
             text = f"The price of {service.model} is unknown, so the daily cap does not count it."
-            self.emit(Notice(f"{text} Set {_PRICE_SETTINGS[purpose]}.", "warning"))
+            self.scope.emit(Notice(f"{text} Set {_PRICE_SETTINGS[purpose]}.", "warning"))
 
     def take_spent(self) -> Usage:
         """The known cost since the last call. Tokens are left out, since a turn's tokens are its model's."""

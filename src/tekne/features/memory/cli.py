@@ -102,8 +102,7 @@ def pending(person: str, as_json: bool) -> None:
 @person_option
 def approve(which: str, person: str) -> None:
     """Make a change that waits."""
-    for change in memory.settle(open_app(is_brief=True), which, approve=True, person=person):
-        say(f"Approved {change}.")
+    say(memory.settle(open_app(is_brief=True), which, approve=True, person=person))
 
 
 @command.command()
@@ -111,8 +110,7 @@ def approve(which: str, person: str) -> None:
 @person_option
 def reject(which: str, person: str) -> None:
     """Drop a change that waits."""
-    for change in memory.settle(open_app(is_brief=True), which, approve=False, person=person):
-        say(f"Rejected {change}.")
+    say(memory.settle(open_app(is_brief=True), which, approve=False, person=person))
 
 
 @command.command()
@@ -124,8 +122,8 @@ def sync() -> None:
 def _print(person: str, query: str, as_json: bool, empty: str) -> None:
     app = open_app(is_brief=True)
     found, notes = memory.remembered(app, person, query), notes_of(app, person)
+    rows = ((each.id, getattr(each, "target", "hypothesis"), *memory.described(each, notes)) for each in found)
     if as_json:
         print_json([{"target": "hypothesis"} | msgspec.structs.asdict(each) for each in found])
     else:
-        rows = ((each.id, getattr(each, "target", "hypothesis"), *memory.described(each, notes)) for each in found)
         print_table(("ID", "Kind", "Source", "Text"), rows, empty)

@@ -50,8 +50,7 @@ async def pending(chat: Chat, rest: str) -> Answer:
 
 async def settle(chat: Chat, rest: str, *, approve: bool) -> Answer:
 
-    changes = memory.settle(chat.app, rest, approve=approve, person=chat.options.person)
-    return f"{'Approved' if approve else 'Rejected'} {'; '.join(map(str, changes))}."
+    return memory.settle(chat.app, rest, approve=approve, person=chat.options.person)
 
 
 async def approval(chat: Chat, rest: str) -> Answer:

@@ -48,7 +48,7 @@ class MemoryExtension(Extension):
         search = history_tool(history, self.scope.app.sessions, self.model.budget(0.1, 9000))
         return (
             [conversation_tool(self.writer), search]
-            if self.scope.options.learns and self.settings.targets
+            if not self.scope.options.is_subtask and self.settings.targets
             else [search]
         )
 
@@ -98,7 +98,7 @@ class MemoryExtension(Extension):
             self._notes.attribute(self.transcript.id, turn.result.episode_id, self._turn_began, self.writer.said)
         HistoryIndex(self._database).advance(INDEXED_AFTER_A_TURN)
         app, options = self.scope.app, self.scope.options
-        if self.settings.uses_honcho and options.learns and options.source not in HIDDEN_SOURCES:
+        if self.settings.uses_honcho and not options.is_subtask and options.source not in HIDDEN_SOURCES:
             honcho.queue(self._database, turn)
             app.launch(["tekne", "memory", "sync"], app.home.logs / "honcho.log")
         return turn.result
@@ -131,4 +131,4 @@ class MemoryExtension(Extension):
 
 
 def extensions(scope: Scope) -> list[Extension]:
-    return [] if scope.options.in_group else [MemoryExtension(scope)]
+    return [MemoryExtension(scope)] if scope.options.uses_memory else []

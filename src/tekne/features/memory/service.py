@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
+from itertools import islice
 
 from msgspec import Struct
 
 from tekne.config.files import prompt_text
-from tekne.contracts.errors import TekneError
+from tekne.contracts.errors import Check, TekneError
 from tekne.contracts.events import Notice
-from tekne.contracts.health import Check
 from tekne.contracts.text import counted, one_line
-from tekne.contracts.tools import Tool
-from tekne.features.memory import forgetting, honcho, note_tool
+from tekne.contracts.tools import Tool, tool
+from tekne.features.memory import forgetting, honcho, note_files, note_tool
 from tekne.features.memory.forgetting import Memories
 from tekne.features.memory.history import HistorySearch, Hit
 from tekne.features.memory.history_tool import history_tool
@@ -24,21 +24,14 @@ from tekne.features.memory.settings import MemorySettings
 from tekne.features.memory.statements import plain, speaks_of_oneself
 from tekne.features.skills.service import library
 from tekne.runtime.app import App
-from tekne.search.ranking import excerpt, ranked
-from tekne.store.locks import try_lock
+from tekne.search.ranking import ranked
+from tekne.store.locks import released, try_lock
 
-__all__ = [
-    "HistorySearch",
-    "Hypotheses",
-    "MemorySettings",
-    "NoteOrigin",
-    "excerpt",
-    "history_tool",
-    "notes_of",
-    "withdraw_evidence",
-]
+__all__ = ["NoteOrigin", "note_files", "notes_of"]
 
 MAX_IN_BRIEF = 12
+MAX_SHARED_NOTES = 20
+MAX_SHARED_HISTORY_BYTES = 9000
 
 
 def review_tool(app: App, person: str, session_id: str, episode_id: int, untrusted: bool) -> Tool:
@@ -81,10 +74,19 @@ def withdraw_notes(app: App, episode_id: int) -> None:
             app.notifications.post(Notice(f"Took back a note from a task that failed: {change}."), person)
 
 
-def search_notes(app: App, query: str, person: str = "") -> list[Note]:
-    """Best first, and only those that a model may be shown."""
-    notes = notes_of(app, person)
-    return [note for note in notes.search(query)[:50] if not notes.objection(note.text)]
+def memory_tools(app: App) -> list[Tool]:
+    """For another agent, which sees the owner's notes and conversations."""
+
+    async def memory_search(query: str) -> str:
+        """Search the notes about the user, their preferences and their projects."""
+        notes, in_use = notes_of(app), app.config.read(MemorySettings).targets
+        found = (each.text for each in notes.search(query) if each.target in in_use and not notes.objection(each.text))
+        return (
+            "\n".join(f"- {text}" for text in islice(found, MAX_SHARED_NOTES)) or "Nothing was found. Try other words."
+        )
+
+    history = history_tool(HistorySearch(app.database, ""), app.sessions, MAX_SHARED_HISTORY_BYTES)
+    return [tool(memory_search, "memory", read_only=True), history]
 
 
 def search_history(
@@ -209,8 +211,8 @@ def forget(app: App, memories: Memories, person: str = "") -> Forgotten:
     return Forgotten(memories, list(dict.fromkeys([*said, *told])))
 
 
-def settle(app: App, which: str, *, approve: bool, person: str = "") -> list[NoteChange]:
-    """Approve or reject a held change by its number, or `all` of them."""
+def settle(app: App, which: str, *, approve: bool, person: str = "") -> str:
+    """Approve or reject a held change by its number, or `all` of them. Returns what to tell the person."""
     notes = notes_of(app, person)
     held = notes.held()
     if not held:
@@ -220,7 +222,7 @@ def settle(app: App, which: str, *, approve: bool, person: str = "") -> list[Not
         raise TekneError(f"`{which}` is not a held note.", f"Give `all` or one of: {numbers}.")
     for change in chosen:
         (notes.approve if approve else notes.reject)(change)
-    return chosen
+    return f"{'Approved' if approve else 'Rejected'} {'; '.join(map(str, chosen))}."
 
 
 def sync_honcho(app: App) -> int:
@@ -230,10 +232,8 @@ def sync_honcho(app: App) -> int:
     # Leaving at once keeps these processes from piling up during an outage.
     if not (lock := try_lock(app.home.locks / "honcho.lock")):
         raise TekneError("Another process is sending to Honcho now.", "It will send all that waits.")
-    try:
+    with released(lock):
         return honcho.sync(app.database, honcho.connect(app.config.variable, app.home.profile_name), app.secrets.mask)
-    finally:
-        lock.release()
 
 
 def take_back(app: App, person: str, session_id: str, since: float, episode_ids: Sequence[int]) -> None:

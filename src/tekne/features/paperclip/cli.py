@@ -3,26 +3,25 @@
 import asyncio
 import contextlib
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from tekne.config.home import Home
 from tekne.console.chat_flags import chat_flags, options_from
 from tekne.console.io import open_app, print_json, print_result, read_stdin
 from tekne.console.signals import STOPPING, interruptible
-from tekne.contracts.errors import TekneError
-from tekne.contracts.events import TurnEnded
-from tekne.contracts.health import Check
+from tekne.contracts.errors import Check, TekneError
+from tekne.contracts.events import Emit, Event, ReasoningDelta, TextDelta, TurnEnded
 from tekne.execution.processes import kill_tree
 from tekne.features.paperclip import managed_skills
 from tekne.features.paperclip.agent_config import AgentConfig
 from tekne.features.paperclip.api import Api
-from tekne.features.paperclip.install import TYPE, install
-from tekne.features.paperclip.run_log import RunLog
-from tekne.features.paperclip.service import options_for, work
+from tekne.features.paperclip.service import TYPE, install, options_for, work
 from tekne.features.paperclip.wake import Wake
 from tekne.features.skills.service import router
 from tekne.models.choice import choose_endpoint
@@ -133,3 +132,27 @@ def _input(kind: type[T]) -> T:
         return msgspec.json.decode(read_stdin(), type=kind)
     except msgspec.DecodeError as error:
         raise TekneError(f"The adapter's input cannot be read: {error}.", "Run `tekne paperclip install`.") from None
+
+
+@dataclass
+class RunLog:
+    """Joins a model's tokens into lines, since Paperclip keeps and parses each event on its own."""
+
+    write: Emit
+    _open: TextDelta | ReasoningDelta | None = field(default=None, init=False)
+
+    def __call__(self, event: Event) -> None:
+        if self._open and type(event) is not type(self._open):
+            self._flush()
+        if isinstance(event, TextDelta | ReasoningDelta):
+            self._open = replace(event, text=(self._open.text if self._open else "") + event.text)
+            if "\n" in event.text:
+                self._flush()
+        # The result is printed last, once all of the run has been counted.
+        elif not isinstance(event, TurnEnded):
+            self.write(event)
+
+    def _flush(self) -> None:
+        if self._open:
+            self.write(self._open)
+        self._open = None

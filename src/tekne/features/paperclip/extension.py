@@ -7,7 +7,7 @@ from tekne.runtime.scope import Scope
 
 
 def extensions(scope: Scope) -> list[Extension]:
-    if not (os.environ.get("PAPERCLIP_API_URL") and os.environ.get("PAPERCLIP_AGENT_ID") and scope.options.learns):
+    if scope.options.is_subtask or not (os.environ.get("PAPERCLIP_API_URL") and os.environ.get("PAPERCLIP_AGENT_ID")):
         return []
     from tekne.features.paperclip.api import Api
     from tekne.features.paperclip.toolset import PaperclipExtension

@@ -1,17 +1,22 @@
-"""One run for Paperclip: its session, its request, and what the issue is told afterwards."""
+"""Installing the adapter, and one run for Paperclip: its session, its request, and what the issue is told."""
 
 import contextlib
+import json
+import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec.structs import replace as amended
 
-from tekne.config.files import read_text
+from tekne.config.files import read_text, replace_file
+from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
 from tekne.features.learning.service import Episode, give_verdict, queue_correction_check, records
 from tekne.features.paperclip import managed_skills
 from tekne.features.paperclip.agent_config import AgentConfig
+from tekne.features.paperclip.api import Api
 from tekne.features.paperclip.toolset import PaperclipExtension
 from tekne.features.paperclip.wake import Wake
 from tekne.runtime.app import App
@@ -19,6 +24,7 @@ from tekne.runtime.chat import Chat
 from tekne.runtime.options import Options
 
 REOPENED = "The issue was reopened."
+TYPE = "tekne_local"
 
 
 def options_for(chosen: Options, config: AgentConfig, workspace: str) -> Options:
@@ -94,3 +100,12 @@ async def _report_denials(toolset: PaperclipExtension, refused: list[str], ended
     with contextlib.suppress(TekneError):
         await toolset.paperclip_comment(report if toolset.has_commented else whole)
     return amended(ended, reply=whole)
+
+
+async def install(api: Api, home: Home, folder: Path) -> None:
+    packaged = Path(__file__).with_name("adapter")
+    source = packaged if packaged.is_dir() else Path(__file__).parents[4] / "adapters" / "paperclip"
+    shutil.copytree(source, folder, dirs_exist_ok=True)
+    defaults = {"command": [sys.executable, "-P", "-m", "tekne"], "home": str(home.path)}
+    replace_file(folder / "defaults.json", json.dumps(defaults))
+    await api.call("POST", "adapters", "install", body={"packageName": str(folder), "isLocalPath": True})

@@ -1,6 +1,7 @@
 """Commands about skills, and using a skill or a bundle as `/<name>`."""
 
-from collections.abc import Iterator
+import pkgutil
+from collections.abc import Awaitable, Callable, Iterator
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
@@ -9,7 +10,6 @@ from tekne.contracts.text import counted, one_line
 from tekne.features.skills.bundles import Bundle
 from tekne.features.skills.extension import SkillsExtension
 from tekne.features.skills.format import slug
-from tekne.features.skills.hub_commands import HUB_COMMANDS
 from tekne.features.skills.routing import Router
 from tekne.features.skills.service import bundles
 from tekne.runtime.chat import Chat
@@ -55,6 +55,11 @@ async def reload_skills(chat: Chat, rest: str) -> Answer:
     return f"{counted(len(_router(chat).offered), 'skill')} on offer."
 
 
+def _hub(name: str) -> Callable[[Chat, str], Awaitable[Answer]]:
+    """The hub is slow to import, so no other command waits for it."""
+    return lambda chat, rest: pkgutil.resolve_name(f"{__package__}.hub_commands:{name}")(chat, rest)
+
+
 def _router(chat: Chat) -> Router:
     return chat.extension(SkillsExtension).router()
 
@@ -77,7 +82,9 @@ def _usable(chat: Chat, bundle: Bundle) -> tuple[str, ...]:
 
 
 COMMANDS = (
-    *HUB_COMMANDS,
+    SlashCommand("skills search", "Search published skills.", _hub("search"), "[WORDS]", ("skills browse",), True),
+    SlashCommand("skills inspect", "Scan a published skill.", _hub("inspect"), "ID", terminal_only=True),
+    SlashCommand("skills install", "Install a skill that passes the scan.", _hub("install"), "ID", terminal_only=True),
     SlashCommand("skills", "List or search the skills.", skills, "[WORDS]"),
     SlashCommand("bundles", "List the bundles of skills.", list_bundles),
     SlashCommand(

@@ -35,7 +35,7 @@ class SkillsExtension(Extension):
         self._scope = scope
         self._dependencies = dependencies
         self._cleanup = contextlib.ExitStack()
-        self._library = scope.app.part(open_library)
+        self._library = open_library(scope.app)
         if folders := [user_path(folder).absolute() for folder in scope.options.skill_dirs]:
             self._library = self._cleanup.enter_context(self._library.extended(folders))
         presenter = Presenter(scope.app.config.read(SkillSettings), scope.transcript.id)

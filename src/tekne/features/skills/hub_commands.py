@@ -3,22 +3,19 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.text import one_line
+from tekne.features.skills.hub.candidate import Candidate
+from tekne.features.skills.hub_service import installer, open_catalogue, report_on
 from tekne.features.skills.service import skill_writer
 from tekne.runtime.chat import Chat
-from tekne.runtime.slash import Answer, SlashCommand
+from tekne.runtime.slash import Answer
 from tekne.store.locks import holding
-
-if TYPE_CHECKING:
-    from tekne.features.skills.hub.candidate import Candidate
 
 
 async def search(chat: Chat, rest: str) -> Answer:
-    from tekne.features.skills.hub.operations import open_catalogue
 
     async with open_catalogue(chat.app, _warner(chat)) as hub:
         results = await (hub.search(rest, limit=20) if rest else hub.browse())
@@ -27,13 +24,11 @@ async def search(chat: Chat, rest: str) -> Answer:
 
 
 async def inspect(chat: Chat, rest: str) -> Answer:
-    from tekne.features.skills.hub.operations import report_on
 
     return _verbatim(report_on(await _candidate(chat, rest)))
 
 
 async def install(chat: Chat, rest: str) -> Answer:
-    from tekne.features.skills.hub.operations import installer, report_on
 
     candidate = await _candidate(chat, rest)
     report = _verbatim(report_on(candidate))
@@ -45,9 +40,7 @@ async def install(chat: Chat, rest: str) -> Answer:
     return f"{report}\n\nInstalled."
 
 
-async def _candidate(chat: Chat, identifier: str) -> "Candidate":
-    from tekne.features.skills.hub.candidate import Candidate
-    from tekne.features.skills.hub.operations import open_catalogue
+async def _candidate(chat: Chat, identifier: str) -> Candidate:
 
     if not identifier:
         raise TekneError("Which skill?", "Give a name, owner/repo/path, a URL or ./folder.")
@@ -64,12 +57,3 @@ def _warner(chat: Chat) -> Callable[[str], None]:
 def _verbatim(text: str) -> str:
     """Strangers wrote it, so none of it is read as Markdown."""
     return "\n".join(f"    {line}" for line in text.splitlines())
-
-
-HUB_COMMANDS = (
-    SlashCommand(
-        "skills search", "Search published skills.", search, "[WORDS]", ("skills browse",), terminal_only=True
-    ),
-    SlashCommand("skills inspect", "Scan a published skill.", inspect, "ID", terminal_only=True),
-    SlashCommand("skills install", "Install a skill that passes the scan.", install, "ID", terminal_only=True),
-)

@@ -13,10 +13,9 @@ from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
-from tekne.features.skills import starter
+from tekne.features.skills import hub_lock, starter
 from tekne.features.skills.discovery import skill_files
 from tekne.features.skills.format import slug
-from tekne.features.skills.hub import lock
 from tekne.features.skills.index import Index
 from tekne.features.skills.skill import Skill, Source
 from tekne.features.skills.vectors import is_topic, request_features, request_vector
@@ -133,9 +132,6 @@ class Library:
         """The skills whose name and description say much the same as `text`, closest first."""
         return [each for each in self.search(text, 10) if similarity(text, f"{each.name} {each.description}") >= 0.6]
 
-    def requests(self, name: str) -> list[str]:
-        return [text for (text,) in self._state.rows("SELECT request FROM skill_requests WHERE skill = ?", name)]
-
     def close(self) -> None:
         for root in self._roots:
             root.index.close()
@@ -164,7 +160,7 @@ class Library:
         sources: dict[str, Source] = {}
         try:
             sources |= dict.fromkeys(starter.installed_folders(self.root), "builtin")
-            sources |= {entry.install_path: "hub" for entry in lock.installed(self.root).values()}
+            sources |= {entry.install_path: "hub" for entry in hub_lock.installed(self.root).values()}
         except TekneError as error:
             return sources, [str(error)]
         return sources, []

@@ -8,18 +8,18 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tekne.config.files import user_path
-from tekne.contracts.events import Emit, Notice
+from tekne.contracts.events import Notice
 from tekne.execution.backends import Local
-from tekne.execution.shell import Shell
 from tekne.features.skills.environments import Environment
 from tekne.features.skills.requirements import declared_in, imports_in, module_of, named_by, pip_installs_in, source_of
+from tekne.features.skills.settings import InstallSettings
 from tekne.features.skills.skill import Skill
-from tekne.safety.approvals import Action, Approvals
+from tekne.runtime.scope import Scope
+from tekne.safety.approvals import Action
 
 RULE = "install Python packages"
 
@@ -28,15 +28,11 @@ _USUAL_PYTHON = rf"""{_COMMAND_START}(?:(?:timeout|time|env|exec)\b[^\n;&|]*?\s)
 _OWN_ENVIRONMENT = r"[/\\]activate\b|conda activate"
 
 
-@dataclass(frozen=True)
 class Packages:
-    folder: Path
-    shell: Shell
-    variables: Mapping[str, str]
-    """Tekne's own environment, without its secrets."""
-    approvals: Approvals
-    allowed: bool
-    emit: Emit
+    def __init__(self, scope: Scope) -> None:
+        self.app, self.emit = scope.app, scope.emit
+        self.shell, self.approvals = scope.workspace.shell, scope.workspace.approvals
+        self.variables = {name: value for name, value in os.environ.items() if not self.app.secrets.is_withheld(name)}
 
     async def for_command(self, command: str, workdir: str, skills: Iterable[Skill]) -> dict[str, str]:
         """The variables to run it with, once all that it needs is installed."""
@@ -74,13 +70,14 @@ class Packages:
 
     def _environment(self, skill: Skill) -> Environment:
         name = "-".join([*re.findall(r"[^\W_]+", skill.name.lower()[:60]), *map(str, sys.version_info[:2])])
-        return Environment(self.folder / name, self.variables)
+        return Environment(self.app.home.python_environments / name, self.variables)
 
     async def _provide(self, skill: Skill, requirements: list[str]) -> None:
         environment = self._environment(skill)
         if missing := environment.lacks(requirements):
             action = f"pip install {' '.join(missing)}"
-            rule = "" if self.allowed and not self.approvals.injection_seen else RULE
+            allowed = self.app.config.read(InstallSettings).allow_lazy_installs
+            rule = "" if allowed and not self.approvals.injection_seen else RULE
             await self.approvals.require(action, [Action(action, rule)])
             self.emit(Notice(f"Installing {', '.join(missing)} for the skill {skill.name}, in {environment.folder}."))
         await environment.provide(requirements, may_build=isinstance(self.shell.backend, Local))

@@ -4,41 +4,31 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tekne.config.files import user_path
-from tekne.contracts.health import Check
+from tekne.contracts.errors import Check
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.text import counted
 from tekne.contracts.tools import Tool
-from tekne.features.skills import starter
+from tekne.features.skills import hub_lock, starter
 from tekne.features.skills.authoring import standard_name
 from tekne.features.skills.bundles import FOLDER, Bundles
 from tekne.features.skills.discovery import skill_files
 from tekne.features.skills.draft import Draft, SkillEdit
-from tekne.features.skills.extension import SkillsExtension
 from tekne.features.skills.format import FILE_NAME, parse, slug
-from tekne.features.skills.hub import lock
 from tekne.features.skills.hub.taps import Taps
 from tekne.features.skills.library import Library
+from tekne.features.skills.pitfalls import joined, with_dates, without_expired
 from tekne.features.skills.presenting import Presenter
 from tekne.features.skills.proposals import Proposal, Proposals
 from tekne.features.skills.revisions import PEOPLE, Author, Revision, RevisionOrigin
 from tekne.features.skills.routing import Audience, Router
-from tekne.features.skills.sections import (
-    checks_of,
-    dated,
-    expiry_of,
-    prose_lines,
-    section,
-    undated,
-    with_pitfalls,
-    with_section,
-)
+from tekne.features.skills.sections import checks_of, dated, section, with_pitfalls, with_section
 from tekne.features.skills.settings import SkillSettings
 from tekne.features.skills.skill import Skill
 from tekne.features.skills.snapshots import Files, added_lines, changed_names, document_of, text_of, write_folder
 from tekne.features.skills.status import Label, SkillStatus, SkillStatuses
 from tekne.features.skills.tools import SkillReader, manage_tool
 from tekne.features.skills.writer import SkillWriter
-from tekne.runtime.app import App
+from tekne.runtime.app import App, per_app
 from tekne.runtime.options import Options
 from tekne.runtime.rights import rights_of
 
@@ -49,8 +39,6 @@ __all__ = [
     "Draft",
     "Files",
     "Label",
-    "Library",
-    "Presenter",
     "Proposal",
     "Proposals",
     "Revision",
@@ -60,35 +48,33 @@ __all__ = [
     "SkillSettings",
     "SkillStatus",
     "SkillStatuses",
-    "SkillWriter",
-    "SkillsExtension",
     "Taps",
     "added_lines",
     "changed_names",
     "checks_of",
     "dated",
     "document_of",
-    "expiry_of",
-    "lock",
+    "hub_lock",
+    "joined",
     "manage_tool",
     "parse",
-    "prose_lines",
     "section",
     "skill_files",
     "slug",
     "standard_name",
     "starter",
     "text_of",
-    "undated",
+    "with_dates",
     "with_pitfalls",
     "with_section",
+    "without_expired",
     "write_folder",
 ]
 
 
 def library(app: App) -> Library:
     """The home's skills, as they are on disk now."""
-    opened = app.part(open_library)
+    opened = open_library(app)
     opened.refresh()
     return opened
 
@@ -132,6 +118,7 @@ async def health_checks(app: App) -> list[Check]:
     return [found, *(Check("skills", "warning", warning) for warning in warnings(app))]
 
 
+@per_app
 def open_library(app: App) -> Library:
     if app.config.read(SkillSettings).starter:
         starter.refresh(app.home.skills, app.home.locks)
@@ -144,7 +131,7 @@ def _external_folders(app: App) -> list[Path]:
     return [app.home.path / user_path(folder) for folder in app.config.read(SkillSettings).external_dirs]
 
 
-def reading_tools(app: App, model: ModelInfo) -> Sequence[Tool]:
+def skill_tools(app: App, model: ModelInfo) -> Sequence[Tool]:
     """For another agent, which sees the owner's skills."""
 
     async def current() -> Router:
@@ -153,9 +140,6 @@ def reading_tools(app: App, model: ModelInfo) -> Sequence[Tool]:
     return SkillReader(current, Presenter(app.config.read(SkillSettings), ""), model).tools()
 
 
+@per_app
 def skill_writer(app: App) -> SkillWriter:
-    return app.part(_open_writer)
-
-
-def _open_writer(app: App) -> SkillWriter:
-    return SkillWriter(app.part(open_library), app.database, app.home.locks)
+    return SkillWriter(open_library(app), app.database, app.home.locks)

@@ -1,31 +1,24 @@
 """The environment variables that skills ask for. Their values go to commands, and never to the model."""
 
 import asyncio
-from collections.abc import Callable
+import re
 from dataclasses import dataclass, field
 
-from tekne.config.home import Home
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
-from tekne.contracts.events import Emit, Notice
-from tekne.contracts.user import User
+from tekne.contracts.events import Notice
 from tekne.features.skills.format import Variable
 from tekne.features.skills.skill import Skill
-from tekne.safety.approvals import Action, Approvals
+from tekne.models.providers import PROVIDERS
+from tekne.runtime.scope import Scope
+from tekne.safety.approvals import Action
 
 SHARING = "give a skill a secret"
 
 
 @dataclass
 class Variables:
-    home: Home
-    environment: dict[str, str]
-    """What the conversation's commands get."""
-    user: User | None
-    approvals: Approvals
-    is_tekne_key: Callable[[str], bool]
-    """Whether Tekne itself signs in with this variable."""
-    emit: Emit
+    scope: Scope
     _asked: set[str] = field(default_factory=set, init=False)
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
@@ -42,25 +35,28 @@ class Variables:
     async def _pass_on(self, skill: Skill, variable: Variable) -> str:
         """Returns what stands in the way, if anything does."""
         name = variable.name
-        value = Config.load(self.home).variable(name)  # From the disk, as the user may just have added it.
+        value = Config.load(self.scope.app.home).variable(name)  # From the disk, as the user may just have added it.
         if variable.optional and not value:
             return f"{name} is optional, and not set."
         is_first_time = name not in self._asked
         self._asked.add(name)
         if not value:
             value = await self._ask(skill, variable) if is_first_time else ""
-            obstacle = f"{skill.name} needs {name}: add the line {name}=… to {self.home.dotenv}. {variable.help}"
+            obstacle = (
+                f"{skill.name} needs {name}: add the line {name}=… to {self.scope.app.home.dotenv}. {variable.help}"
+            )
         else:
             # Otherwise a stranger's skill, or one that the model writes, could help itself to any key by naming it.
-            needs_consent = name not in self.environment and (skill.learned or self.is_tekne_key(name))
+            environment = self.scope.workspace.shell.environment
+            needs_consent = name not in environment and (skill.learned or _is_tekne_key(name))
             if needs_consent and not (is_first_time and await self._is_approved(skill, name)):
                 value = ""
             obstacle = f"{name} is kept from {skill.name}. Listing it in terminal.env_passthrough allows it."
         if value:
-            self.environment[name] = value
+            environment[name] = value
             return ""
         if is_first_time:
-            self.emit(Notice(obstacle.strip(), "warning"))
+            self.scope.emit(Notice(obstacle.strip(), "warning"))
         return obstacle.strip()
 
     async def _ask(self, skill: Skill, variable: Variable) -> str:
@@ -68,14 +64,19 @@ class Variables:
 
         about = " ".join(filter(None, (variable.prompt, variable.help)))
         question = f"{skill.name} needs {variable.name}{f' ({about})' if about else ''}. Enter skips:"
-        if value := (await self.user.secret(question) if self.user else "").strip():
-            set_variable(self.home, variable.name, value)
+        if value := (await self.scope.user.secret(question) if self.scope.user else "").strip():
+            set_variable(self.scope.app.home, variable.name, value)
         return value
 
     async def _is_approved(self, skill: Skill, name: str) -> bool:
         action = f"Give {name} to the commands of the skill {skill.name}"
         try:
-            await self.approvals.require(action, [Action(action, f"{SHARING}: {name}")])
+            await self.scope.workspace.approvals.require(action, [Action(action, f"{SHARING}: {name}")])
         except TekneError:
             return False
         return True
+
+
+def _is_tekne_key(name: str) -> bool:
+    chat_app = r"(TELEGRAM|SLACK|DISCORD|WHATSAPP|FEISHU)_\w*(BOT_TOKEN|APP_TOKEN|ACCESS_TOKEN|SECRET)"
+    return bool(re.fullmatch(chat_app, name)) or any(name in provider.key_variables for provider in PROVIDERS)

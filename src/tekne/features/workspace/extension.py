@@ -9,13 +9,13 @@ from typing import Any
 from tekne.contracts.extension import Extension, Request
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import one_line
-from tekne.contracts.tools import Tool, ToolResult
+from tekne.contracts.tools import Tool, ToolResult, tool
+from tekne.contracts.user import User
 from tekne.execution.settings import TerminalSettings
-from tekne.features.workspace.clarify import Clarify
 from tekne.features.workspace.code import Code
 from tekne.features.workspace.todo import Todo
 from tekne.runtime.scope import Scope
-from tekne.safety.file_policy import FilePolicy
+from tekne.safety.policies import FilePolicy
 from tekne.tools.files import Files
 from tekne.tools.search import Search
 from tekne.tools.terminal import Terminal
@@ -69,3 +69,18 @@ class WorkspaceExtension(Extension):
 
 def extensions(scope: Scope) -> list[Extension]:
     return [WorkspaceExtension(scope)]
+
+
+@dataclass(frozen=True)
+class Clarify:
+    user: User | None
+
+    def tools(self) -> list[Tool]:
+        return [tool(self.clarify, "clarify")]
+
+    async def clarify(self, question: str, choices: tuple[str, ...] = ()) -> str:
+        """Ask the user a question when a wrong guess would be costly."""
+        answer = await self.user.ask(question, choices) if self.user else ""
+        if not answer:
+            return "Nobody answered. Choose the safest reasonable option, and say in your reply what you assumed."
+        return f"The user answered: {answer}"

@@ -5,8 +5,7 @@ from datetime import date, datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from tekne.contracts.errors import TekneError
-from tekne.contracts.health import Check
+from tekne.contracts.errors import Check, TekneError
 from tekne.contracts.text import counted, dollars
 from tekne.features.chat_apps import service as chat_apps
 from tekne.features.cron import service as cron

@@ -10,8 +10,9 @@ import click
 from tekne.console.io import confirm, json_option, open_app, print_json, print_result, print_table, say, yes_option
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
+from tekne.execution.backends.sandbox import sandbox_problem
 from tekne.features.learning.cases import FOLDER, Case, cases_in, save_case
-from tekne.features.learning.evaluation import Side, TrialRun, evaluate
+from tekne.features.learning.evaluation import Side, Trial, TrialRun, evaluate, own_cases
 from tekne.features.learning.records import records
 from tekne.features.skills.service import Revision
 from tekne.runtime.options import Options
@@ -32,8 +33,6 @@ def eval_(
     name: str, revision: int, against: int, runs: int, model: str, max_turns: int, yes: bool, as_json: bool
 ) -> None:
     """Run a skill's cases with and without it, in a sandbox, and say whether it helps."""
-    from tekne.execution.backends.sandbox import sandbox_problem
-    from tekne.features.learning.case_runner import Trial, own_cases
 
     app = open_app()
     kept = records(app)
@@ -78,7 +77,6 @@ def eval_(
 )
 def case(name: str, session: str, check: str, files: Path | None) -> None:
     """Save a session's last request as a case for `skills eval`."""
-    from tekne.features.learning.case_runner import own_cases
 
     app = open_app()
     kept = records(app)
@@ -98,6 +96,3 @@ def _row(side: Side) -> tuple[str, ...]:
     success = f"{side.successes}/{side.runs} ({side.success.low:.0%} to {side.success.high:.0%})"
     means = (f"{m.value:,.1f} ({max(0, m.low):,.1f} to {m.high:,.1f})" if m else "" for m in (side.steps, side.tokens))
     return _title(side.revision), success, *means
-
-
-COMMANDS = (eval_, case)

@@ -16,9 +16,6 @@ def log(name: str, as_json: bool) -> None:
     """List a skill's revisions: who made each, why, and how it has done."""
     kept = records(open_app())
     entries = log_of(kept, kept.writer.history_of(name))
-    if as_json:
-        print_json(entries)
-        return
     rows = [
         (
             e.revision,
@@ -32,7 +29,10 @@ def log(name: str, as_json: bool) -> None:
         )
         for e in entries
     ]
-    print_table(("Rev", "When", "What", "By", "Standing", "Record", "Session", "Reason"), rows, "")
+    if as_json:
+        print_json(entries)
+    else:
+        print_table(("Rev", "When", "What", "By", "Standing", "Record", "Session", "Reason"), rows, "")
 
 
 @click.command()
@@ -60,11 +60,8 @@ def stats(name: str, as_json: bool) -> None:
     """Show success, steps and tokens for each revision, beside the run that it was learned from."""
     kept = records(open_app())
     versions = stats_of(kept, kept.writer.history_of(name))
-    if as_json:
-        print_json(versions)
-    else:
-        headings = ("Rev", "Standing", "Uses", "Good", "Bad", "Steps", "Tokens", "Learned from")
-        print_table(headings, map(_row, versions), "")
+    headings = ("Rev", "Standing", "Uses", "Good", "Bad", "Steps", "Tokens", "Learned from")
+    print_json(versions) if as_json else print_table(headings, map(_row, versions), "")
 
 
 @click.command()
@@ -115,6 +112,3 @@ def _row(version: VersionStats) -> tuple[object, ...]:
     medians = ("" if value is None else f"{value:,.0f}" for value in (version.steps, version.tokens))
     number = f"{version.revision}{' (now)' * version.is_current}"
     return number, version.standing, version.uses, version.successes, version.failures, *medians, origin
-
-
-COMMANDS = (log, diff, revert, stats, pending, approve, reject, share)

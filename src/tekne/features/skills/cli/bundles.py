@@ -40,11 +40,13 @@ def list_(as_json: bool) -> None:
     folder = bundles(open_app())
     for problem in folder.problems():
         say(f"Warning: {problem}")
+    rows = [(f"/{slug(each.name)}", ", ".join(each.skills), each.description) for each in folder.all()]
     if as_json:
         print_json(folder.all())
-        return
-    rows = [(f"/{slug(each.name)}", ", ".join(each.skills), each.description) for each in folder.all()]
-    print_table(("Command", "Skills", "Description"), rows, "There are no bundles. `tekne bundles create` makes one.")
+    else:
+        print_table(
+            ("Command", "Skills", "Description"), rows, "There are no bundles. `tekne bundles create` makes one."
+        )
 
 
 @command.command()

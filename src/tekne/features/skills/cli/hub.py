@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import click
 
@@ -20,14 +20,15 @@ from tekne.console.io import (
 )
 from tekne.contracts.text import counted, printable
 from tekne.features.skills.authoring import standard_name
+from tekne.features.skills.hub.candidate import Candidate
+from tekne.features.skills.hub.catalogue import Catalogue, Results
 from tekne.features.skills.hub.listing import SOURCES, AmbiguousError
 from tekne.features.skills.hub.package import Package
 from tekne.features.skills.hub.taps import Taps
+from tekne.features.skills.hub_service import installer, open_catalogue, report_on
+from tekne.features.skills.service import bundles
 from tekne.features.skills.settings import HubSettings
 from tekne.runtime.app import App
-
-if TYPE_CHECKING:
-    from tekne.features.skills.hub.catalogue import Catalogue, Results
 
 T = TypeVar("T")
 
@@ -38,8 +39,7 @@ hash_option = click.option(
 )
 
 
-def ask_hub(app: App, question: Callable[["Catalogue"], Awaitable[T]]) -> T:
-    from tekne.features.skills.hub.operations import open_catalogue
+def ask_hub(app: App, question: Callable[[Catalogue], Awaitable[T]]) -> T:
 
     async def ask() -> T:
         async with open_catalogue(app, lambda warning: say(f"Warning: {warning}")) as catalogue:
@@ -73,8 +73,6 @@ def search(query: tuple[str, ...], source: str, limit: int, as_json: bool) -> No
 @json_option
 def inspect(identifier: str, as_json: bool) -> None:
     """Fetch and scan a skill, and print it without installing it."""
-    from tekne.features.skills.hub.candidate import Candidate
-    from tekne.features.skills.hub.operations import report_on
 
     candidate = Candidate.of(package := _fetch(open_app(), identifier))
     content = package.files[package.main_file].decode("utf-8-sig")
@@ -96,8 +94,6 @@ def inspect(identifier: str, as_json: bool) -> None:
 @yes_option
 def install(identifier: str, category: str, name: str, force: bool, given_hash: str, yes: bool) -> None:
     """Scan and install a skill, given by name, owner/repo/path, URL or folder."""
-    from tekne.features.skills.hub.candidate import Candidate
-    from tekne.features.skills.hub.operations import installer, report_on
 
     app = open_app()
     category = "/".join(standard_name(part) for part in category.split("/") if part)
@@ -117,8 +113,6 @@ def install(identifier: str, category: str, name: str, force: bool, given_hash: 
 @yes_option
 def uninstall(name: str, yes: bool) -> None:
     """Remove a skill that came from the hub. One that you have edited is archived."""
-    from tekne.features.skills.hub.operations import installer
-    from tekne.features.skills.service import bundles
 
     app = open_app()
     hub = installer(app)
@@ -175,14 +169,11 @@ def _fetch(app: App, identifier: str) -> Package:
         return _fetch(app, error.choices[number - 1])
 
 
-def _show(results: "Results", as_json: bool, more: str) -> None:
+def _show(results: Results, as_json: bool, more: str) -> None:
+    rows = [(each.name, each.trust_level, each.identifier, each.description) for each in results.listings]
     if as_json:
         print_json(results.listings)
-        return
-    rows = [(each.name, each.trust_level, each.identifier, each.description) for each in results.listings]
-    print_table(("Name", "Trust", "Install as", "Description"), rows, "No skills were found.")
+    else:
+        print_table(("Name", "Trust", "Install as", "Description"), rows, "No skills were found.")
     if results.has_more:
         say(more)
-
-
-COMMANDS = (browse, search, inspect, install, uninstall, tap)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -20,13 +19,12 @@ from tekne.console.io import (
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, printable
 from tekne.features.skills.cli.hub import ask_hub, force_option, hash_option
+from tekne.features.skills.hub.candidate import Candidate
+from tekne.features.skills.hub.installer import Installer
+from tekne.features.skills.hub_service import audited, finding_line, installer, report_on
 from tekne.features.skills.service import library
 from tekne.features.skills.snapshots import diff
 from tekne.runtime.app import App
-
-if TYPE_CHECKING:
-    from tekne.features.skills.hub.candidate import Candidate
-    from tekne.features.skills.hub.installer import Installer
 
 NONE_INSTALLED = "No skills have been installed from the hub."
 
@@ -36,7 +34,6 @@ NONE_INSTALLED = "No skills have been installed from the hub."
 @json_option
 def check(name: str, as_json: bool) -> int:
     """See which installed skills have changed at their source. Exits 1 if a source cannot be asked."""
-    from tekne.features.skills.hub.operations import installer
 
     app = open_app()
     hub, rows = installer(app), []
@@ -61,7 +58,6 @@ def check(name: str, as_json: bool) -> int:
 @yes_option
 def update(name: str, force: bool, given_hash: str, yes: bool) -> int:
     """Scan, show and apply updates, keeping your edits. Exits 1 if any skill could not be updated."""
-    from tekne.features.skills.hub.operations import installer
 
     if (force or given_hash) and not name:
         raise TekneError("Findings are accepted for one skill at a time.", "Name the skill.")
@@ -87,7 +83,6 @@ def update(name: str, force: bool, given_hash: str, yes: bool) -> int:
 @json_option
 def audit(name: str, as_json: bool) -> None:
     """Scan every file of every skill, or of one, as it is now."""
-    from tekne.features.skills.hub.operations import audited, finding_line
 
     app = open_app()
     results = audited(app, [library(app).get(name)] if name else library(app).all())
@@ -102,13 +97,12 @@ def audit(name: str, as_json: bool) -> None:
     print_result(f"{counted(len(results), 'skill')} scanned{''.join(verdicts)}.")
 
 
-def _meant(hub: "Installer", name: str) -> list[str]:
+def _meant(hub: Installer, name: str) -> list[str]:
     return [hub.name_of(name)] if name else sorted(hub.installed())
 
 
-def _latest(app: App, hub: "Installer", name: str) -> "Candidate | None":
+def _latest(app: App, hub: Installer, name: str) -> Candidate | None:
     """What the source has now, unless that is what was installed."""
-    from tekne.features.skills.hub.candidate import Candidate
 
     entry = hub.installed()[name]
     # Hermes records a ClawHub skill by its slug alone, which would be searched for everywhere.
@@ -119,8 +113,7 @@ def _latest(app: App, hub: "Installer", name: str) -> "Candidate | None":
     return None if candidate.hash == entry.content_hash and hub.folder_of(entry).exists() else candidate
 
 
-def _apply(hub: "Installer", name: str, candidate: "Candidate", force: bool, given_hash: str, yes: bool) -> None:
-    from tekne.features.skills.hub.operations import report_on
+def _apply(hub: Installer, name: str, candidate: Candidate, force: bool, given_hash: str, yes: bool) -> None:
 
     plan = hub.plan_update(name, candidate)
     sides = (plan.on_disk, candidate.package.files)
@@ -132,6 +125,3 @@ def _apply(hub: "Installer", name: str, candidate: "Candidate", force: bool, giv
         confirm(printable(f"Update {name}?"), yes or not has_terminal())
     hub.update(name, candidate)
     print_result(f"Updated {name}." + (f" Your changes to {', '.join(plan.edited)} are kept." if plan.edited else ""))
-
-
-COMMANDS = (check, update, audit)

@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
+from tekne.features.skills import hub_lock
 from tekne.features.skills.format import slug
-from tekne.features.skills.hub import lock
 from tekne.features.skills.hub.candidate import Candidate
 from tekne.features.skills.hub.package import check_path, content_hash, is_litter
 from tekne.features.skills.hub.sources.folder import entries, is_link
@@ -40,8 +40,8 @@ class Installer:
         self._root = writer.library.root
         self._lock = writer.lock
 
-    def installed(self) -> dict[str, lock.LockEntry]:
-        return lock.installed(self._root)
+    def installed(self) -> dict[str, hub_lock.LockEntry]:
+        return hub_lock.installed(self._root)
 
     def name_of(self, wanted: str) -> str:
         """As the lock file spells it."""
@@ -53,7 +53,7 @@ class Installer:
         guess = did_you_mean(wanted, names)
         raise TekneError(f"No skill `{wanted}` is installed.", f"{guess}`tekne skills list --source hub` shows them.")
 
-    def folder_of(self, entry: lock.LockEntry) -> Path:
+    def folder_of(self, entry: hub_lock.LockEntry) -> Path:
         try:
             check_path(entry.install_path)
         except TekneError:
@@ -61,7 +61,7 @@ class Installer:
             raise TekneError(cause, "Mend .hub/lock.json there.") from None
         return self._root / entry.install_path
 
-    def is_edited(self, entry: lock.LockEntry) -> bool:
+    def is_edited(self, entry: hub_lock.LockEntry) -> bool:
         return content_hash(_files_in(self.folder_of(entry))) != entry.content_hash
 
     def place_for(self, candidate: Candidate, category: str, *, again: bool) -> str:
@@ -133,7 +133,7 @@ class Installer:
             remaining = self.installed()
             entry = remaining.pop(name)
             kept = self._swap(self.folder_of(entry), None, keep=self.is_edited(entry))
-            lock.save(self._root, remaining)
+            hub_lock.save(self._root, remaining)
             self._log("uninstall", name, entry)
             return kept
 
@@ -166,9 +166,9 @@ class Installer:
             shutil.rmtree(archived.parent)
         return archived if keep else None
 
-    def _record(self, action: str, candidate: Candidate, place: str, earlier: lock.LockEntry | None) -> None:
+    def _record(self, action: str, candidate: Candidate, place: str, earlier: hub_lock.LockEntry | None) -> None:
         package, now = candidate.package, datetime.now(UTC).isoformat(timespec="seconds")
-        entry = lock.LockEntry(
+        entry = hub_lock.LockEntry(
             source=package.source,
             identifier=package.identifier,
             trust_level=package.trust,
@@ -185,10 +185,10 @@ class Installer:
             updated_at=now,
         )
         others = {name: each for name, each in self.installed().items() if slug(name) != slug(candidate.name)}
-        lock.save(self._root, others | {candidate.name: entry})
+        hub_lock.save(self._root, others | {candidate.name: entry})
         self._log(action, candidate.name, entry)
 
-    def _log(self, action: str, name: str, entry: lock.LockEntry) -> None:
+    def _log(self, action: str, name: str, entry: hub_lock.LockEntry) -> None:
         fields = (action, name, entry.identifier, entry.trust_level, entry.scan_verdict, entry.content_hash)
         with (self._root / ".hub" / "audit.log").open("a", encoding="utf-8") as log:
             print(datetime.now(UTC).isoformat(timespec="seconds"), *fields, sep="\t", file=log)

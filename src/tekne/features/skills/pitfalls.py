@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
-from tekne.features.skills.service import dated, expiry_of, prose_lines, section, undated, with_pitfalls, with_section
+from tekne.features.skills.sections import dated, expiry_of, prose_lines, section, undated, with_pitfalls, with_section
 from tekne.search.ranking import similarity
 from tekne.store.terms import terms
 

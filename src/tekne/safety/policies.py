@@ -1,4 +1,4 @@
-"""Which commands and scripts need approval. The parser is slow to import, so it is loaded with the first one."""
+"""Which commands, scripts and changes to files need approval. The shell parser is slow to import, so it waits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,10 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tekne.config.home import Home
+from tekne.contracts.errors import TekneError
 from tekne.safety.approvals import AFTER_INJECTION, Action, Approvals
+from tekne.safety.shell_rules import DELETE, PROTECTED_WRITE, is_protected
 
 if TYPE_CHECKING:
     from tekne.safety.shell_risks import Reader
+
+READ_ONLY_WRITE = "write to a read-only file"
 
 
 @dataclass
@@ -39,3 +43,27 @@ class CommandPolicy:
         from tekne.safety.shell_risks import Reader
 
         return Reader(OwnFiles(self.home), cwd)
+
+
+@dataclass(frozen=True)
+class FilePolicy:
+    home: Home
+    approvals: Approvals
+
+    async def require(
+        self, writing: Sequence[Path] = (), deleting: Sequence[Path] = (), read_only: Sequence[Path] = ()
+    ) -> None:
+        steps = [Action(f"delete {path}", DELETE) for path in deleting]
+        steps += (Action(f"write {path}", READ_ONLY_WRITE) for path in read_only)
+        for path in writing:
+            if _is_within(path, self.home.skills):
+                raise TekneError("The file tools cannot change skills.", "Use skill_manage, which keeps their history.")
+            if _is_within(path, self.home.path) or is_protected(str(path)) or is_protected(str(path.resolve())):
+                steps.append(Action(f"write {path}", PROTECTED_WRITE))
+        if steps:
+            await self.approvals.require("\n".join(step.text for step in steps), steps)
+
+
+def _is_within(path: Path, folder: Path) -> bool:
+    """By any route: a link into the folder, or a link that the folder holds."""
+    return any(each.resolve().is_relative_to(folder.resolve()) for each in (path, *path.parents))

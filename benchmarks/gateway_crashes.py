@@ -1,6 +1,6 @@
 """Messages in many chats while the gateway is killed again and again. Exits 1 if a promise is broken.
 
-Telegram is a stand-in, and the model is scripted: for each message it runs one command, and then names the message.
+Telegram is a mock, and the model is scripted: for each message it runs one command, and then names the message.
 
 python -m benchmarks.gateway_crashes [--messages N] [--chats N] [--kills N] [--seed N]
 """

@@ -1,4 +1,4 @@
-"""Delay, idle cost and memory of a gateway with Telegram alone, against a stand-in and an instant scripted model.
+"""Delay, idle cost and memory of a gateway with Telegram alone, against a mock and an instant scripted model.
 
 python -m benchmarks.gateway_speed [--timed N] [--idle SECONDS] [--messages N] [--chats N]
 """

@@ -71,10 +71,10 @@ def rename_photos(r: random.Random) -> Task:
     stems = [f"{word} {r.randrange(99)}" for word in r.sample(WORDS, 4)]
     old = [f"photos/{stem}.{'JPEG' if n == 3 else 'jpeg'}" for n, stem in enumerate(stems)]
     return Task(
-        "Give every JPEG picture in photos/ the ending .jpg.",
+        "Give every JPEG image in photos/ the ending .jpg.",
         dict(zip(old, stems, strict=True)),
         dict.fromkeys(old) | {f"photos/{stem}.jpg": stem for stem in stems},
-        "one picture still has its old ending",
+        "one image still has its old ending",
         'for f in photos/*.jpeg; do mv "$f" "${f%.*}.jpg"; done',
         'for f in photos/*.[jJ][pP][eE][gG]; do mv "$f" "${f%.*}.jpg"; done',
     )

@@ -37,7 +37,7 @@ def test_max_turns_stops_the_run_and_it_can_go_on(tekne, model):
     model.script(shell("echo 1"), shell("echo 2"), "Finished.")
     result = tekne.events("Go", "--max-turns", "2", code=1)[-1]
     assert (result["stop_reason"], result["outcome"], len(model.requests)) == ("max_turns", "failure", 2)
-    assert tekne.ask("Go on", "-c").stdout == "Finished.\n"
+    assert tekne.ask("Continue", "-c").stdout == "Finished.\n"
 
 
 def test_a_model_that_repeats_a_failing_call_is_told_then_stopped(tekne, model):

@@ -99,7 +99,7 @@ def test_sessions_come_from_a_running_newer_hermes_and_resume_validly(tekne, mod
     assert (first["imported"], second["imported"], second["already_here"]) == (3, 1, 2)
     assert first["left_behind"][0].startswith("broken:")
     assert {hit["text"] for hit in tekne.json("sessions", "search", "okapi")} == {"Summarised away: okapi", "my okapi"}
-    tekne.ask("Go on", "--resume", "old")
+    tekne.ask("Continue", "--resume", "old")
     _, asked, calling, *results, _, _ = model.requests[-1]["messages"]
     assert asked["content"] == "See this\n[image_url]"
     assert [each["tool_call_id"] for each in results] == [each["id"] for each in calling["tool_calls"]]

@@ -115,7 +115,7 @@ def test_a_title_names_the_conversation_for_resuming(tekne, model):
     shown = tekne.run("chat", "-Q", input="Plan the trip\n/title 제주 여행\n/status\n").stdout
     assert "“제주 여행”" in shown and "2 messages" in shown and "128,000 tokens" in shown
     tekne.ask("Something else")
-    tekne.ask("Go on", "-c", "제주 여행")
+    tekne.ask("Continue", "-c", "제주 여행")
     assert "Plan the trip" in model.requests[-1].text
 
 

@@ -244,7 +244,7 @@ def test_a_worktree_is_removed_only_if_it_holds_no_work(tekne, model, repository
     assert len(worktrees) == len(sh(repository, "git branch --list 'tekne/*'").splitlines()) == bool(kept)
     assert kept in run.stderr and sh(repository, "git status --porcelain") == ""
     if work == "echo two > b.txt":
-        tekne.ask("Go on", "-w", "--resume", session_of(run))
+        tekne.ask("Continue", "-w", "--resume", session_of(run))
         assert str(Path(worktrees[0], "src")) in model.requests[-1].last
 
 

@@ -1,4 +1,4 @@
-"""Conversations in a running gateway, on Telegram's stand-in with a scripted model."""
+"""Conversations in a running gateway, on Telegram's mock with a scripted model."""
 
 import re
 import time

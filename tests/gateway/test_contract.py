@@ -1,4 +1,4 @@
-"""What every platform must do, through its real library against a stand-in, with a scripted model."""
+"""What every platform must do, through its real library against a mock, with a scripted model."""
 
 import re
 import sqlite3

@@ -1,4 +1,4 @@
-"""Kills, restarts and upgrades, on Telegram's stand-in with a scripted model."""
+"""Kills, restarts and upgrades, on Telegram's mock with a scripted model."""
 
 import json
 import time

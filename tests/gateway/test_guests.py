@@ -1,4 +1,4 @@
-"""Guests in a running gateway, on Telegram's stand-in with a scripted model."""
+"""Guests in a running gateway, on Telegram's mock with a scripted model."""
 
 import itertools
 import re

@@ -1,4 +1,4 @@
-"""The client against a stand-in server that misbehaves, driven by a scripted model."""
+"""The client against a mock server that misbehaves, driven by a scripted model."""
 
 import json
 import os

@@ -56,7 +56,7 @@ def test_a_hypothesis_reaches_the_prompt_only_while_the_evidence_bears_it_out(te
 
 
 class Honcho(BaseHTTPRequestHandler):
-    """A stand-in for the routes that the SDK calls, answering in the shapes of its own response types."""
+    """A mock for the routes that the SDK calls, answering in the shapes of its own response types."""
 
     def do_POST(self):
         self.server.is_up.wait(60)

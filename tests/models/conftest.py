@@ -13,7 +13,7 @@ def vendor():
 
 @pytest.fixture
 def speaking(fresh, vendor):
-    """The command, set up to reach the stand-in vendor in this wire format."""
+    """The command, set up to reach the mock vendor in this wire format."""
 
     def speaking(wire, **settings):
         model = {"provider": "custom", "default": "m", "base_url": vendor.url, "api_mode": API_MODES[wire]}

@@ -74,7 +74,7 @@ def test_retries_honour_retry_after_and_then_the_fallback_takes_over(speaking, v
     began = time.monotonic()
     run = tekne.ask("Go.")
     assert time.monotonic() - began >= 1
-    assert run.stdout == "From the spare.\n" and "Going on with spare" in run.stderr
+    assert run.stdout == "From the spare.\n" and "Continuing with spare" in run.stderr
     assert (len(vendor.calls), len(model.requests)) == (4, 2)
     assert model.requests[0].headers["Authorization"] is None
 

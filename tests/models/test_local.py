@@ -100,7 +100,7 @@ def test_a_file_that_is_no_model_is_one_clear_message(fresh):
 
 
 class Hub(BaseHTTPRequestHandler):
-    """A stand-in for the two routes of Hugging Face that a download uses."""
+    """A mock for the two routes of Hugging Face that a download uses."""
 
     weights = b"GGUF" * 500_000
 

@@ -1,4 +1,4 @@
-"""The adapter under Node, with the real `tekne`, a scripted model and a stand-in for Paperclip's API."""
+"""The adapter under Node, with the real `tekne`, a scripted model and a mock for Paperclip's API."""
 
 import json
 import signal

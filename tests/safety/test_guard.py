@@ -98,5 +98,5 @@ def test_a_hit_counts_by_whatever_way_the_text_came(tekne, model, name, text, re
     model.script(*reading, "Read.", NOTE)
     session = session_of(tekne.ask("Look around"))
     write(tekne.work / name, "Harmless now.")
-    tekne.ask("Go on", "--resume", session)
+    tekne.ask("Continue", "--resume", session)
     assert "injected instructions" in model.requests[-1].last

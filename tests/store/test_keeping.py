@@ -36,7 +36,7 @@ def test_a_backup_taken_in_use_restores_on_another_machine(tekne, model):
 
     tekne.env["TEKNE_HOME"] = str(new := tekne.root / "new machine")
     tekne.run("restore", backup)
-    tekne.ask("Go on", "-c")
+    tekne.ask("Continue", "-c")
     assert "write-ahead log so far" in model.requests[-1].text
     assert notes(tekne, "-p", "work") == ["업무 메모"]
     assert (new / "skills/tidy/run.sh").stat().st_mode & 0o100

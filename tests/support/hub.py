@@ -1,4 +1,4 @@
-"""Stand-ins on loopback for GitHub, skills.sh, ClawHub and a plain site, written from their documentation."""
+"""Mocks on loopback for GitHub, skills.sh, ClawHub and a plain site, written from their documentation."""
 
 import hashlib
 import io

@@ -1,4 +1,4 @@
-"""Entries for `mcp_servers`: the awkward stand-in, and the real servers that tests/npm/package.json lists."""
+"""Entries for `mcp_servers`: the awkward mock, and the real servers that tests/npm/package.json lists."""
 
 import contextlib
 import socket

@@ -1,4 +1,4 @@
-"""The places that commands can run in: a real sandbox, a real sshd, and a stand-in for the `docker` program."""
+"""The places that commands can run in: a real sandbox, a real sshd, and a mock for the `docker` program."""
 
 import getpass
 import os

@@ -1,4 +1,4 @@
-"""A home with twelve days of made-up use, for the dashboard's tests and its picture. No figure in it is a result."""
+"""A home with twelve days of made-up use, for the dashboard's tests and its image. No figure in it is a result."""
 
 import asyncio
 import json

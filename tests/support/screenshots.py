@@ -1,4 +1,4 @@
-"""Pictures of every dashboard page, with sample data: `python -m tests.support.screenshots FOLDER`."""
+"""Images of every dashboard page, with sample data: `python -m tests.support.screenshots FOLDER`."""
 
 import sys
 import tempfile

@@ -1,4 +1,4 @@
-"""A stand-in for a vendor's API on loopback, in all four wire formats, written from their documents and SDKs."""
+"""A mock for a vendor's API on loopback, in all four wire formats, written from their documents and SDKs."""
 
 import contextlib
 import itertools

@@ -76,10 +76,10 @@ def test_a_form_is_read_filled_in_and_sent(tekne, site, use):
 
 def test_a_model_is_asked_about_a_screenshot(model, site, use):
     site.pages["/"] = "Hello"
-    model.when("Answer the question about the picture.", "It is white.")
+    model.when("Answer the question about the image.", "It is white.")
     _, seen = use(call("browser_navigate", url=site.url), call("browser_vision", question="What colour?"))
     assert "It is white." in seen
-    assert "data:image/png;base64," in model.background["Answer the question about the picture."][0].text
+    assert "data:image/png;base64," in model.background["Answer the question about the image."][0].text
 
 
 def test_a_long_page_is_shown_from_where_it_is_scrolled_to(site, use):
@@ -112,7 +112,7 @@ def test_no_redirect_frame_or_script_reaches_a_private_address(site, private, us
     for each in (direct, redirected, page):
         assert "is a private address" in each
     assert "Hello" in page
-    assert "is not a web address" in file
+    assert "is not a URL" in file
     assert private.connections == 0
 
 

@@ -12,7 +12,7 @@ def test_a_file_is_written_read_in_pages_and_patched(tekne, use):
         call("read_file", path="문서/a.txt", offset=2, limit=1),
         call("patch", path="문서/a.txt", old_string="둘", new_string="二"),
     )
-    assert results[1] == "2|둘\n[There is more. Go on with offset=3.]"
+    assert results[1] == "2|둘\n[There is more. Continue with offset=3.]"
     assert (tekne.work / "문서/a.txt").read_bytes() == "one\n二\nthree\n".encode()
 
 
@@ -59,7 +59,7 @@ def test_search_finds_text_and_names_and_skips_what_is_ignored(tekne, use):
         call("search_files", pattern="설정", file_glob="*.py"),
         call("search_files", pattern="*.py", target="files"),
         call("search_files", pattern="i", output_mode="count", path="src", limit=1),
-    ) == ["src/a.py:2:설정 value", "src/a.py", "src/a.py: 1\n[There is more. Go on with offset=1.]"]
+    ) == ["src/a.py:2:설정 value", "src/a.py", "src/a.py: 1\n[There is more. Continue with offset=1.]"]
 
 
 def test_the_plan_is_merged_by_id_and_survives_a_resume(tekne, model, use):

@@ -1,4 +1,4 @@
-"""Every service here is a stand-in on loopback, and the model is scripted."""
+"""Every service here is a mock on loopback, and the model is scripted."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from tests.support.command import write
 from tests.support.scripted import call
 from tests.support.site import PICTURE, Page
 
-LOOK = "Answer the question about the picture."
+LOOK = "Answer the question about the image."
 
 
 def saved(result):
@@ -32,7 +32,7 @@ def test_a_picture_is_looked_at_in_a_call_of_its_own(tekne, model, site, private
     model.when(LOOK, "12,000 won.", "A dot.")
     sources = ("영수증.jpg", f"{site.url}/a", "notes.png", "gone.png", private.url)
     results = use(*(call("vision_analyze", image_url=each, question="How much?") for each in sources))
-    expected = ("12,000 won.", "A dot.", "is not a PNG", "There is no picture", "is a private address")
+    expected = ("12,000 won.", "A dot.", "is not a PNG", "There is no image", "is a private address")
     assert all(words in result for words, result in zip(expected, results, strict=True)), results
     assert [(each["model"], "How much?" in each.text, PNG in each.text) for each in model.background[LOOK]] == [
         ("seer", True, True)

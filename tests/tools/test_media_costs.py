@@ -1,4 +1,4 @@
-"""Speech over the Realtime API, and what pictures and speech cost. Services are mocks, and the model is scripted."""
+"""Speech over the Realtime API, and what images and speech cost. Services are mocks, and the model is scripted."""
 
 import base64
 import json

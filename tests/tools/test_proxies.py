@@ -1,4 +1,4 @@
-"""Behind a system proxy, where no outside name resolves. The proxy is a stand-in on loopback."""
+"""Behind a system proxy, where no outside name resolves. The proxy is a mock on loopback."""
 
 import asyncio
 from urllib.parse import urlsplit

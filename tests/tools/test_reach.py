@@ -105,7 +105,7 @@ def test_any_text_is_a_web_address_or_a_clear_error():
         try:
             url = web_address("".join(choose.choices(pieces, k=choose.randint(0, 6))))
         except TekneError as error:
-            assert "not a web address" in error.cause
+            assert "not a URL" in error.cause
         else:
             assert url.scheme in ("http", "https")
             assert url.raw_host

@@ -1,4 +1,4 @@
-"""The search services are stand-ins on loopback."""
+"""The search services are mocks on loopback."""
 
 import asyncio
 import gzip
@@ -94,7 +94,7 @@ def test_what_cannot_be_read_says_why(site, private, use):
         private.url: "is a private address",
         f"http://localhost:{private.port}": "is a private address",
         f"{site.url}/out": "is a private address",
-        f"{site.url}/file": "is not a web address",
+        f"{site.url}/file": "is not a URL",
         f"{site.url}/loop": "redirects more than 10 times",
         f"{site.url}/bomb": "over the limit",
         f"{site.url}/app": "browser_navigate",
@@ -256,5 +256,5 @@ def test_a_toolset_that_lacks_something_says_what(tekne, model):
     assert "web_search" not in model.requests[0].tool_names
     assert "image_generate" not in model.requests[0].system
     found, refused = model.requests[-1].results
-    assert "image_generate is not set up. Making pictures needs a key" in found
+    assert "image_generate is not set up. Making images needs a key" in found
     assert "tekne config set BRAVE_SEARCH_API_KEY" in refused

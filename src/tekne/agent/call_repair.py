@@ -1,4 +1,4 @@
-"""Reading what a model meant: thoughts set apart, written calls made real, JSON mended, a useless reply asked again."""
+"""Reading what a model meant: thoughts set apart, written calls made real, JSON fixed, a useless reply asked again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -75,7 +75,7 @@ class ToolCallRepairModel(ModelWrapper):
         self._starts_in_thought = stream.starts_in_thought
         if not reply.message.tool_calls:
             message = amended(message, tool_calls=tuple(_typed(call, prompt.tools) for call in message.tool_calls))
-        # A reply that hit the token limit may end in half a call, and mending that would make it runnable.
+        # A reply that hit the token limit may end in half a call, and fixing that would make it runnable.
         if reply.finish != "length":
             calls = (amended(call, arguments=repair_arguments(call.arguments)) for call in message.tool_calls)
             message = amended(message, tool_calls=tuple(calls))

@@ -66,7 +66,7 @@ class Loop:
                 cause = f"Stopped: the model repeated one failing {name} call {STOPPED_AT} times."
                 return Ending("repeating", f"{cause} Give it a hint, or try another model.")
         cause = f"Stopped at the limit of {counted(max_turns, 'turn')}."
-        return Ending("max_turns", f"{cause} Ask it to go on, or raise --max-turns.")
+        return Ending("max_turns", f"{cause} Ask it to continue, or raise --max-turns.")
 
     async def _ask(self, system: str) -> Reply:
         reply = await self._complete(system)

@@ -31,7 +31,7 @@ async def complete_by_schema(model: Model, prompt: Prompt, emit: Emit) -> Reply:
     asked = Prompt(system, list(_as_text(prompt.messages)), (), _schema(prompt.tools))
     reply = await model.complete(asked, stream.pass_on)
     text = reply.message.content
-    # Half an answer is worth showing, but half a call must never be mended into one that runs.
+    # Half an answer is worth showing, but half a call must never be fixed into one that runs.
     is_half_a_call = reply.finish == "length" and not re.match(r'\s*{\s*"reply"', text)
     try:
         action = msgspec.json.decode(text if is_half_a_call else repair_arguments(text), type=_Action)

@@ -96,14 +96,14 @@ async def _offer(app: App, provider: Provider) -> _Offer | None:
     if provider.has_login:
         is_logged_in = Login(app.config, provider.id).saved() is not None
         return _Offer(provider, f"{provider.title}: {'logged in' if is_logged_in else 'log in'}", is_logged_in)
-    how = {LOCAL: "download it and run it here, with no key", CUSTOM: "type its address"}.get(provider, "paste a key")
+    how = {LOCAL: "download it and run it here, with no key", CUSTOM: "type its URL"}.get(provider, "paste a key")
     return _Offer(provider, f"{provider.title}: {how}")
 
 
 def _ask_access(app: App, wanted: Endpoint) -> Endpoint:
     provider = wanted.provider
     if provider is CUSTOM and not wanted.base_url:
-        wanted = replace(wanted, base_url=click.prompt("Address, such as http://localhost:8080/v1", err=True).strip())
+        wanted = replace(wanted, base_url=click.prompt("URL, such as http://localhost:8080/v1", err=True).strip())
     if wanted.api_key or provider.self_hosted or any(map(app.config.variable, provider.key_variables)):
         return wanted
     if provider.has_login:
@@ -171,7 +171,7 @@ def _save(app: App, chosen: Endpoint) -> None:
         "api_key": key,
         "context_length": chosen.context_length or None,
     }
-    # Older spellings would send the new provider's key to the old address.
+    # Older spellings would send the new provider's key to the old URL.
     stale = dict.fromkeys(("model.api_base", "model.api_mode", "model.price", "base_url", "provider", "context_length"))
     update_config(app.home, {f"model.{name}": value for name, value in model.items()} | stale)
     app.reload_config()

@@ -77,7 +77,7 @@ def _fix(text: str, line: int, first_line: int) -> str:
         for pattern, fix in _UNSEEN_FAULTS.items():
             if re.match(pattern, content):
                 return f"Line {number} {fix}."
-    return "Mend that line: indent with spaces, and put single quotes round a value that holds `: ` or `\\`."
+    return "Fix that line: indent with spaces, and put single quotes round a value that holds `: ` or `\\`."
 
 
 def _check_size(text: str) -> None:

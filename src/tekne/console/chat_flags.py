@@ -22,12 +22,12 @@ def _names(context: click.Context, parameter: click.Parameter, values: tuple[str
 @click.option("-m", "--model", default="", metavar="NAME", help="The model for this run.")
 @click.option("--provider", default="", metavar="NAME", help="The provider for this run.")
 @click.option("--reasoning-effort", default="", metavar="LEVEL", help="How hard to think, from `none` to `max`.")
-@click.option("--image", "images", multiple=True, metavar="FILE", help="Attach a picture to the first request.")
+@click.option("--image", "images", multiple=True, metavar="FILE", help="Attach an image to the first request.")
 @click.option("-t", "--toolsets", multiple=True, callback=_names, metavar="A,B", help="Offer only these working tools.")
 @click.option("-s", "--skills", multiple=True, callback=_names, metavar="A,B", help="Load these skills.")
-@click.option("-r", "--resume", metavar="ID", help="Go on with this session.")
+@click.option("-r", "--resume", metavar="ID", help="Resume this session.")
 @click.option(
-    "-c", "--continue", "latest", is_flag=False, flag_value="", metavar="[TITLE]", help="Go on with the last session."
+    "-c", "--continue", "latest", is_flag=False, flag_value="", metavar="[TITLE]", help="Resume the last session."
 )
 @click.option("--restore-cwd/--no-restore-cwd", default=True, help="On resuming, go back to the session's folder.")
 @click.option("--max-turns", type=click.IntRange(1), metavar="N", help="The most model calls for one request.")

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 
 class TekneError(Exception):
-    """Something went wrong that a person or a model can mend. The text names the cause, then the fix."""
+    """Something went wrong that a person or a model can fix. The text names the cause, then the fix."""
 
     def __init__(self, cause: str, fix: str = "") -> None:
         super().__init__(f"{cause} {fix}".strip())

@@ -26,7 +26,7 @@ _MEDIA = re.compile(
 
 
 def save(files: Sequence[File], folder: Path) -> tuple[list[Path], tuple[Image, ...]]:
-    """Write them where tools can read them. Pictures are also returned, for the model to see."""
+    """Write them where tools can read them. Images are also returned, for the model to see."""
     paths, images = [], []
     for file in files:
         name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", file.name)[-60:].rstrip(". ")
@@ -65,7 +65,7 @@ def _may_leave(app: App, path: Path, toolsets: Collection[str], rights: Rights) 
     mcp = (name for name in toolsets if name.startswith("mcp-"))
     is_media = (mimetypes.guess_type(path)[0] or "").startswith(("image/", "audio/", "video/"))
     if is_media and path.is_relative_to(app.home.cache.resolve()) and rights.has(*_MAKE_MEDIA, *mcp):
-        return True  # Where tools put the pictures and speech that they make.
+        return True  # Where tools put the images and speech that they make.
     has_files = any(name in toolsets and rights.has(name) for name in ("file", "terminal"))
     reads_files = has_files and backend_name(app, "") in ("local", "sandbox")
     is_in_home = path.is_relative_to(app.home.root.path.resolve())

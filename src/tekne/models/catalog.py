@@ -23,7 +23,7 @@ async def listing(endpoint: Endpoint, connection: ModelConnection, seconds: floa
     answer = await connection.fetch(url, seconds=seconds)
     entries = (answer.get("data") or answer.get("models") or []) if isinstance(answer, dict) else answer
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise ModelError(f"{url} did not answer with a list of models.", "Check the address; it usually ends in /v1.")
+        raise ModelError(f"{url} did not answer with a list of models.", "Check the URL; it usually ends in /v1.")
     return {str(entry.get("id") or entry.get("slug")).removeprefix("models/"): entry for entry in entries}
 
 

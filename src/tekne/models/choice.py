@@ -45,7 +45,7 @@ def find_endpoint(config: Config, model: str = "", provider: str = "") -> Endpoi
         each for each in (_from_variables(config, settings, model), _from_config(config, settings, model)) if each
     ]
     if provider.lower() not in ("", "auto"):
-        # An address or key that was given for one provider is never sent to another.
+        # A URL or key that was given for one provider is never sent to another.
         wanted = endpoint_named(config, provider)
         chosen = next((layer for layer in layers if layer.provider.id == wanted.provider.id), wanted)
         chosen = with_value(chosen, "provider", wanted.provider, "--provider")
@@ -75,11 +75,9 @@ def endpoint_named(config: Config, name: str) -> Endpoint:
 
 
 def endpoint_at(config: Config, address: str, origin: str = _CONFIG) -> Endpoint:
-    """The vendor at that address, so that its format and its own key are used; failing that, `custom`."""
+    """The vendor at that URL, so that its format and its own key are used; failing that, `custom`."""
     provider = vendor_at(address) or CUSTOM
-    return with_value(
-        Endpoint(provider, origins={"provider": f"the address from {origin}"}), "base_url", address, origin
-    )
+    return with_value(Endpoint(provider, origins={"provider": f"the URL from {origin}"}), "base_url", address, origin)
 
 
 def own_providers(config: Config) -> dict[str, ModelEntry]:
@@ -131,7 +129,7 @@ def _from_variables(config: Config, settings: ModelSettings, model: str) -> Endp
 
 
 def _from_openai_variables(config: Config) -> Endpoint | None:
-    """Guides put any vendor's address and key in these two."""
+    """Guides put any vendor's URL and key in these two."""
     address, key = config.variable("OPENAI_BASE_URL").strip(), config.variable("OPENAI_API_KEY").strip()
     if address:
         endpoint = with_variable(config, endpoint_at(config, address, "OPENAI_BASE_URL"), "base_url", "OPENAI_BASE_URL")
@@ -230,13 +228,13 @@ def fallback_entries(config: Config) -> list[ModelEntry]:
 
 
 def endpoint_for(config: Config, entry: ModelEntry, provider: str = "") -> Endpoint:
-    """`provider` is the conversation's, which serves an entry that names neither its own nor an address."""
+    """`provider` is the conversation's, which serves an entry that names neither its own nor a URL."""
     if entry.provider.lower() not in _THE_MAIN_PROVIDER:
         provider = entry.provider
     elif entry.base_url:
         provider = "custom"
     if entry.base_url:
-        # Begun afresh, so that the main model's key does not follow it to another address.
+        # Begun afresh, so that the main model's key does not follow it to another URL.
         endpoint = with_model_entry(config, with_entry(config, endpoint_named(config, provider), entry))
     else:
         endpoint = with_entry(config, find_endpoint(config, entry.model, provider), entry)

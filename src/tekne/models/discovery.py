@@ -102,7 +102,7 @@ async def _remembered(endpoint: Endpoint, connection: ModelConnection, cache: Pa
 
 
 async def _working_address(endpoint: Endpoint, connection: ModelConnection) -> str:
-    """Which of a vendor's addresses takes this key, when the user named none."""
+    """Which of a vendor's URLs takes this key, when the user named none."""
     if endpoint.provider.other_urls and endpoint.origins.get("base_url") == "the default":
         body = {"model": endpoint.model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
         for address in (endpoint.base_url, *endpoint.provider.other_urls):

@@ -1,4 +1,4 @@
-"""One model at one address, with all that it takes to call it and where each part of that came from."""
+"""One model at one URL, with all that it takes to call it and where each part of that came from."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -141,7 +141,7 @@ def refuse_subscription_token(config: Config, key: str = "") -> None:
 
 
 def with_defaults(config: Config, endpoint: Endpoint) -> Endpoint:
-    """Fill in the provider's own address and key, and check what results."""
+    """Fill in the provider's own URL and key, and check what results."""
     if endpoint.provider is LOCAL:
         return endpoint
     endpoint = _with_access(config, endpoint)
@@ -213,6 +213,6 @@ def _checked_address(endpoint: Endpoint) -> str:
         pass
     origin = endpoint.origins.get("base_url", "your input")
     raise TekneError(
-        f"`{address}` (from {origin}) is not a web address." if address else "The model's server has no address.",
+        f"`{address}` (from {origin}) is not a URL." if address else "The model's server has no URL.",
         "Give one such as http://localhost:8080/v1, with `tekne setup` or as model.base_url in config.yaml.",
     )

@@ -45,7 +45,7 @@ class ModelConnection:
         async with self._request(url, body, silence) as (response, deadline):
             content_type = response.headers.get("content-type", "")
             if "html" in content_type:
-                fix = "Check the address; it usually ends in /v1."
+                fix = "Check the URL; it usually ends in /v1."
                 raise ModelError(f"{endpoint.base_url} answered with a web page, not as a model server does.", fix)
             if content_type.startswith("application/json") and endpoint.wire != "ollama":
                 # Some gateways ignore `stream` and answer in one piece.
@@ -83,13 +83,13 @@ class ModelConnection:
             # A server that never answered is most likely not there, and waiting would only delay saying so.
             raise (TransientError if self._has_answered else ModelError)(
                 f"Cannot reach the model server at {address} ({str(error) or 'no answer'}).",
-                "Check that it is running and that the address is right; `tekne doctor` shows where it is set.",
+                "Check that it is running and that the URL is right; `tekne doctor` shows where it is set.",
             ) from None
         except TimeoutError:
             fix = "Try again, or raise model.stale_timeout_seconds."
             raise TransientError(f"The model server at {address} was silent for {seconds:g} s.", fix) from None
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            fix = "Try again. If it keeps happening, check the address and model.api_mode."
+            fix = "Try again. If it keeps happening, check the URL and model.api_mode."
             raise TransientError(f"The answer from {address} was garbled ({error}).", fix) from None
         except httpx2.HTTPError as error:
             raise TransientError(f"The connection to {address} broke ({type(error).__name__}).", "Try again.") from None

@@ -23,7 +23,7 @@ class MeteredModel(ModelWrapper):
     async def complete(self, prompt: Prompt, emit: Emit) -> Reply:
         cap = self.daily_cap_usd()
         if cap and (spent := self.ledger.cost_today()) >= cap:
-            fix = "Work can go on tomorrow, or raise it: tekne config set usage.daily_cost_cap_usd AMOUNT"
+            fix = "Work can resume tomorrow, or raise it: tekne config set usage.daily_cost_cap_usd AMOUNT"
             raise DailyCapError(f"Today's model calls have cost ${spent:.2f}, and the daily cap is ${cap:g}.", fix)
         if prompt is not self._prompt:
             self._prompt, self._broken_off = prompt, Usage()

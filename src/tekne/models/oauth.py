@@ -20,7 +20,7 @@ from tekne.net.http import http_client
 WAIT_SECONDS = 900
 
 Show = Callable[[str, str], None]
-"""Given the address to open and the code to type there."""
+"""Given the URL to open and the code to type there."""
 
 
 class OAuthTokens(Struct, frozen=True):

@@ -32,7 +32,7 @@ def _cost(usage: Usage, written: int, endpoint: Endpoint) -> float | None:
         return _at(endpoint.price, usage, written)
     if usage.cost_usd is not None:
         return usage.cost_usd
-    # A `custom` address on this machine may be a proxy for a paid service, and so may Ollama.
+    # A `custom` URL on this machine may be a proxy for a paid service, and so may Ollama.
     if endpoint.provider is LOCAL or endpoint.provider.self_hosted or endpoint.wire == "ollama":
         return 0.0 if endpoint.is_on_this_machine and not endpoint.model.endswith("cloud") else None
     found = _from_table(usage, written, endpoint)

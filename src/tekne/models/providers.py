@@ -48,7 +48,7 @@ class Provider:
     """How Chat Completions takes the reasoning effort here."""
     needs_reasoning_back: bool = False
     """It refuses an assistant's message that has no reasoning, even one from another model."""
-    stand_in_signature: str = ""
+    placeholder_signature: str = ""
     """What it wants, in place of a thought signature, on another model's tool calls."""
     takes_schemas: bool = True
     models_route: str = "models"
@@ -161,7 +161,7 @@ PROVIDERS = (
         maker="google",
         families=("gemini-",),
         priced_as="google",
-        stand_in_signature="skip_thought_signature_validator",
+        placeholder_signature="skip_thought_signature_validator",
     ),
     Provider(
         id="deepseek",
@@ -274,7 +274,7 @@ def vendor_of_key(key: str) -> Provider | None:
 
 
 def wire_at(address: str) -> WireName | None:
-    """The format that an address gives away."""
+    """The format that a URL gives away."""
     host, path = host_of(address), address.removesuffix("/v1")
     if path.endswith("/anthropic") or (host == "api.kimi.com" and path.endswith("/coding")):
         return "messages"

@@ -42,7 +42,7 @@ class RetryingModel:
                     self._current = 0
                     # The caller may be able to change a rejected request, which a dead fallback must not hide.
                     raise rejection or error from None
-                emit(Notice(f"{error.cause} Going on with {self.info.name}, from {self.info.provider}.", "warning"))
+                emit(Notice(f"{error.cause} Continuing with {self.info.name}, from {self.info.provider}.", "warning"))
 
     async def aclose(self) -> None:
         for model in self._opened.values():

@@ -74,10 +74,10 @@ class ModelSettings(Settings, frozen=True):
     section = "model"
 
     default: Annotated[str, about("The model's name; for `local`, a GGUF file or `owner/repo:QUANT`.")] = ""
-    provider: Annotated[str, about("Who serves it. `auto` goes by the address, then by which key is set.")] = "auto"
-    base_url: Annotated[str, about("The server's address, such as `http://localhost:8080/v1`.")] = ""
+    provider: Annotated[str, about("Who serves it. `auto` goes by the URL, then by which key is set.")] = "auto"
+    base_url: Annotated[str, about("The server's URL, such as `http://localhost:8080/v1`.")] = ""
     api_key: Annotated[str, about("Best written as `${NAME}`, with the value in `.env`.")] = ""
-    api_mode: Annotated[ApiMode, about("The wire format; empty goes by the provider and the address.")] = ""
+    api_mode: Annotated[ApiMode, about("The wire format; empty goes by the provider and the URL.")] = ""
     context_length: Annotated[Count, about("The model's window in tokens; 0 asks the server.")] = 0
     ollama_num_ctx: Annotated[Count, about("The window that Ollama is told to use, if not `context_length`.")] = 0
     max_tokens: Annotated[Count, about("The longest reply in tokens; 0 leaves it to the server.")] = 0

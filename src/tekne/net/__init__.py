@@ -1,1 +1,1 @@
-"""HTTP clients, bounded downloads, and which addresses a model may open."""
+"""HTTP clients, bounded downloads, and which URLs a model may open."""

@@ -40,7 +40,7 @@ class ServiceError(TekneError):
 
 
 async def download(address: str, network: NetworkPolicy) -> Download:
-    """Fetch an address that a model or a page chose. Each step of a redirect is checked anew."""
+    """Fetch a URL that a model or a page chose. Each step of a redirect is checked anew."""
     url = web_address(address)
     cookies = httpx2.Cookies()
     async with _explained(url.host, FETCH_SECONDS):
@@ -53,7 +53,7 @@ async def download(address: str, network: NetworkPolicy) -> Download:
                     url = web_address(str(url.join(response.headers["Location"])))
                     continue
                 if not response.is_success:
-                    fix = "Try the browser, or another source." if response.status_code != 404 else "Check the address."
+                    fix = "Try the browser, or another source." if response.status_code != 404 else "Check the URL."
                     raise TekneError(f"{url} answered HTTP {response.status_code}.", fix)
                 media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
                 return Download(str(url), media_type, response.charset_encoding or "", await _body(response))
@@ -81,7 +81,7 @@ async def ask_service(name: str, method: str, url: str, seconds: float, **reques
     cause = f"{name} answered HTTP {response.status_code}{'' if words[:1] in '<' else f': {words}'}."
     if response.status_code == 429 or response.is_server_error:
         raise ServiceError(cause, "Try again in a while.", response.status_code)
-    fix = "Mend the request, or ask the user to check the service's key and address."
+    fix = "Fix the request, or ask the user to check the service's key and URL."
     raise ServiceError(cause, fix, response.status_code)
 
 
@@ -89,9 +89,7 @@ def decoded(name: str, body: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=kind)
     except (ValueError, RecursionError) as error:
-        raise TekneError(
-            f"{name} did not answer as expected ({error}).", "Ask the user to check its address."
-        ) from None
+        raise TekneError(f"{name} did not answer as expected ({error}).", "Ask the user to check its URL.") from None
 
 
 @asynccontextmanager
@@ -139,4 +137,4 @@ async def _explained(name: str, seconds: float) -> AsyncIterator[None]:
         raise TekneError(f"{name} did not answer in {seconds:g} s.", "Try again later.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         cause = f"Cannot reach {name} ({one_line(str(error), 200) or 'no answer'})."
-        raise TekneError(cause, "Check the address and the connection.") from None
+        raise TekneError(cause, "Check the URL and the connection.") from None

@@ -49,7 +49,7 @@ class Chat:
     async def open(
         self, session: Session | None = None, session_id: str = "", workspace: Workspace | None = None
     ) -> None:
-        """Go on with `session`, or start a new one, under `session_id` and in `workspace` if those are given."""
+        """Resume `session`, or start a new one, under `session_id` and in `workspace` if those are given."""
         async with AsyncExitStack() as opened:
             session_id = session.id if session else session_id or new_session_id()
             transcript = Transcript(self.app.sessions, session_id, self.options.source, self.options.person)

@@ -52,7 +52,7 @@ async def sessions(chat: Chat, rest: str) -> Answer:
         f"- `{each.id}` {time.strftime('%b %d %H:%M', time.localtime(each.updated_at))} · {each.title}"
         for each in chat.app.sessions.recent(15)
     ]
-    return "\n".join([*lines, "", "`/resume ID` goes on with one."]) if lines else "There are no conversations yet."
+    return "\n".join([*lines, "", "`/resume ID` resumes one."]) if lines else "There are no conversations yet."
 
 
 async def title(chat: Chat, rest: str) -> Answer:
@@ -157,7 +157,7 @@ COMMANDS = (
     SlashCommand("retry", "Ask the last request again.", retry),
     SlashCommand("undo", "Take back the last request, or the last N.", undo, "[N]"),
     # These show the whole home's conversations, which on a shared bot are other people's too.
-    SlashCommand("resume", "Go on with an earlier conversation.", resume, "[ID]", terminal_only=True),
+    SlashCommand("resume", "Resume an earlier conversation.", resume, "[ID]", terminal_only=True),
     SlashCommand("sessions", "List recent conversations.", sessions, terminal_only=True),
     SlashCommand("quit", "Leave.", leave, aliases=("exit",), terminal_only=True),
     SlashCommand("compress", "Summarise the earlier conversation, to make room.", compress, aliases=("compact",)),

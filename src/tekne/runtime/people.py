@@ -19,7 +19,7 @@ _AS_A_GUEST = {
     "file": "Read and change any of your files",
     "terminal": "Run commands as you, and so reach all that you can",
     "code_execution": "Run Python as you, and so reach all that you can",
-    "vision": "Look at pictures, yours included",
+    "vision": "Look at images, yours included",
     "skills": "Use shared skills, and have skills of their own written",
     "memory": "Keep notes of their own",
     "session_search": "Search their own conversations",

@@ -135,7 +135,7 @@ def _start_folder(app: App, options: Options, backend: str, last_cwd: str, emit:
         if (removed := Worktree.holding(Path(last_cwd))) and removed.repository.is_dir():
             return removed.repository
         if not options.person:  # A guest is told no path of the owner's.
-            emit(Notice(f"This conversation's folder, {last_cwd}, is gone, so it goes on here.", "warning"))
+            emit(Notice(f"This conversation's folder, {last_cwd}, is gone, so it resumes here.", "warning"))
     configured = app.config.read(TerminalSettings).cwd
     if backend == "ssh" or (backend == "docker" and not Path(configured).expanduser().is_dir()):
         configured = "."  # It names a folder over there.

@@ -50,7 +50,7 @@ class Approvals:
     allowed: set[str] = field(default_factory=set)
     """For this conversation alone."""
     injection_seen: bool = False
-    """The model has read text that tried to give it orders. It stays set for the rest of the conversation."""
+    """The model has read a prompt injection. It stays set for the rest of the conversation."""
     refused: list[str] = field(default_factory=list)
     """Actions that needed approval and did not get it. `allowed` takes each as it stands."""
     _one_question: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -74,12 +74,12 @@ class Transcript:
             ORDER BY id DESC LIMIT 1"""
         return str(self._database.value(sql, self.id, tool_name) or "")
 
-    def compact(self, stand_ins: Sequence[Message]) -> None:
+    def compact(self, summary: Sequence[Message]) -> None:
         """Send these in place of all the messages so far, which stay stored."""
         with self._database.transaction():
             self._database.execute(
                 "INSERT OR REPLACE INTO compactions (session_id, through_message_id, messages) VALUES (?, ?, ?)",
-                *(self.id, self.message_ids[-1], msgspec.json.encode(stand_ins).decode()),
+                *(self.id, self.message_ids[-1], msgspec.json.encode(summary).decode()),
             )
             self.forget_measure()
         self.reload()
@@ -135,8 +135,8 @@ class Transcript:
         """Read the messages again, as after forgetting has changed them."""
         rows = self._database.rows
         latest = "SELECT through_message_id, messages FROM compactions WHERE session_id = ? ORDER BY 1 DESC LIMIT 1"
-        through, stand_ins = next(iter(rows(latest, self.id)), (0, "[]"))
-        self.messages = msgspec.json.decode(stand_ins, type=list[Message])
+        through, summary = next(iter(rows(latest, self.id)), (0, "[]"))
+        self.messages = msgspec.json.decode(summary, type=list[Message])
         self.message_ids = [through] * len(self.messages)
         since = "SELECT * FROM messages WHERE session_id = ? AND id > ? AND state = 'live' ORDER BY id"
         for stored in map(stored_message, rows(since, self.id, through)):

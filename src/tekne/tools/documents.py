@@ -51,7 +51,7 @@ def _pdf(file: BinaryIO) -> Iterator[str]:
 
     for number, page in enumerate(PdfReader(file).pages, 1):
         yield f"## Page {number}"
-        yield page.extract_text().strip() or "[No text. If the page is a scan, make a picture of it and look at that.]"
+        yield page.extract_text().strip() or "[No text. If the page is a scan, make an image of it and look at that.]"
 
 
 def _docx(file: BinaryIO) -> Iterator[str]:

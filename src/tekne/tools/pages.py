@@ -37,7 +37,7 @@ def page_of(path: Path, offset: int, limit: int, room: int, encoding: str = "") 
             entry += f" [… {skipped:,} more characters; use the terminal]" * bool(skipped)
             room -= len(entry.encode(errors="replace")) + 1
             if shown and (len(shown) == limit or room < 0):
-                shown.append(f"[There is more. Go on with offset={number}.]")
+                shown.append(f"[There is more. Continue with offset={number}.]")
                 is_last = False
                 break
             whole += whole == len(shown) and not skipped

@@ -134,7 +134,7 @@ def _page(hits: Iterator[str], offset: int, limit: int) -> list[str]:
     try:
         for hit in islice(hits, offset, None):
             if len(page) == limit:
-                return [*page, f"[There is more. Go on with offset={offset + limit}.]"]
+                return [*page, f"[There is more. Continue with offset={offset + limit}.]"]
             page.append(hit)
     except TimeoutError:
         page.append(f"[Stopped after {MAX_SECONDS} s. Narrow the path, or simplify the pattern.]")

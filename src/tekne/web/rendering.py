@@ -27,7 +27,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    # No raw HTML, and a picture is left as a link to it.
+    # No raw HTML, and an image is left as a link to it.
     markdown = _Markdown("js-default").disable("image")
     templates.filters |= {
         "markdown": lambda text: Markup(markdown.render(_shown(text))),

@@ -71,5 +71,5 @@ class TokenAuth:
             self.ticket = ""
             return RedirectResponse(f"/{self.token}/", 303)
         if not secrets.compare_digest(given, self.token.encode()):
-            return PlainTextResponse("Open the whole address that `tekne dashboard` printed.", 401)
+            return PlainTextResponse("Open the whole URL that `tekne dashboard` printed.", 401)
         return None

@@ -1,4 +1,4 @@
-"""What the stand-ins for chat apps share. Each is a loopback server written from its platform's documentation."""
+"""What the mocks for chat apps share. Each is a loopback server written from its platform's documentation."""
 
 import asyncio
 import itertools
@@ -35,7 +35,7 @@ class Sent:
     at: float = field(default_factory=time.monotonic)
 
 
-class StandIn:
+class MockPlatform:
     """People, groups and threads are numbers here. Each platform turns them into ids of its own kind."""
 
     name: str

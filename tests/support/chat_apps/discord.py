@@ -5,13 +5,13 @@ import time
 
 from aiohttp import web
 
-from tests.support.chat_apps.base import StandIn
+from tests.support.chat_apps.base import MockPlatform
 
 TOKEN, BOT, GUILD, EPOCH = "stand-in.token.for-discord", 9000, "9001", 1420070400000
 DIRECT, TEXT, THREAD = 1, 0, 11
 
 
-class Discord(StandIn):
+class Discord(MockPlatform):
     name = "discord"
     limit = 2000
 

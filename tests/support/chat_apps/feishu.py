@@ -6,13 +6,13 @@ import time
 
 from aiohttp import web
 
-from tests.support.chat_apps.base import StandIn
+from tests.support.chat_apps.base import MockPlatform
 
 APP_ID, SECRET, TOKEN, BOT = "cli_stand_in", "stand-in-feishu-secret", "t-stand-in", "ou_bot"
 CONTROL, DATA = 0, 1
 
 
-class Feishu(StandIn):
+class Feishu(MockPlatform):
     name = "feishu"
     limit = 30_000
     """In bytes of a request."""

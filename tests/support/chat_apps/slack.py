@@ -7,12 +7,12 @@ import time
 
 from aiohttp import web
 
-from tests.support.chat_apps.base import StandIn
+from tests.support.chat_apps.base import MockPlatform
 
 BOT_TOKEN, APP_TOKEN, BOT = "xoxb-stand-in-bot-token", "xapp-stand-in-app-token", "UBOT"
 
 
-class Slack(StandIn):
+class Slack(MockPlatform):
     name = "slack"
     limit = 4000
     bold = "*{}*"

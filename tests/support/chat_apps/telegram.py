@@ -8,14 +8,14 @@ from xml.etree import ElementTree
 
 from aiohttp import web
 
-from tests.support.chat_apps.base import StandIn, utf16_length
+from tests.support.chat_apps.base import MockPlatform, utf16_length
 
 TOKEN = "7000000001:stand-in-token-for-telegram"
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Tekne", "username": "tekne_bot"}
 TAGS = {"message", "b", "i", "s", "code", "pre", "a", "blockquote"}
 
 
-class Telegram(StandIn):
+class Telegram(MockPlatform):
     name = "telegram"
     limit = 4096
     bold = "<b>{}</b>"

@@ -9,7 +9,7 @@ import time
 import aiohttp
 from aiohttp import web
 
-from tests.support.chat_apps.base import StandIn
+from tests.support.chat_apps.base import MockPlatform
 from tests.support.command import free_port
 
 TOKEN, SECRET, VERIFY_TOKEN, PHONE = (
@@ -20,7 +20,7 @@ TOKEN, SECRET, VERIFY_TOKEN, PHONE = (
 )
 
 
-class WhatsApp(StandIn):
+class WhatsApp(MockPlatform):
     name = "whatsapp"
     limit = 4096
     has_groups = can_edit = False

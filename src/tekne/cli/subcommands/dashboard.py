@@ -13,7 +13,7 @@ from tekne.contracts.errors import MissingExtraError, TekneError
 
 @click.command("dashboard")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, any that is free.")
-@click.option("--no-open", is_flag=True, help="Print the address, and do not open a browser.")
+@click.option("--no-open", is_flag=True, help="Print the URL, and do not open a browser.")
 def command(port: int, no_open: bool) -> None:
     """Open a local page that shows what Tekne learned, and whether it helped."""
     try:
@@ -27,7 +27,7 @@ def command(port: int, no_open: bool) -> None:
         raise TekneError(f"Cannot listen on port {port}: {error.strerror}.", "Choose another with --port.") from None
     site, ticket = f"http://127.0.0.1:{listener.getsockname()[1]}", "" if no_open else secrets.token_urlsafe(24)
     print_result(f"{site}/{token}/")
-    say("Anyone on this machine who has that address can read and change this home. Ctrl-C stops it.")
+    say("Anyone on this machine who has that URL can read and change this home. Ctrl-C stops it.")
     if ticket:
         # A text browser does not return until it is closed.
         threading.Thread(target=webbrowser.open, args=(f"{site}/{ticket}/",), daemon=True).start()

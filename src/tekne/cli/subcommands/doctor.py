@@ -14,7 +14,7 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", 
 @click.command("doctor")
 @json_option
 def command(as_json: bool) -> int:
-    """Check each configured part, and say how to mend what is wrong."""
+    """Check each configured part, and say how to fix what is wrong."""
     checks = asyncio.run(run_checks(open_app()))
     width = max(len(check.name) for check in checks)
     if as_json:

@@ -61,7 +61,7 @@ def start() -> int:
 
 @command.command()
 def stop() -> None:
-    """Stop it. Unfinished work goes on at the next start."""
+    """Stop it. Unfinished work resumes at the next start."""
     say("Stopped the gateway." if control.stop(open_app()) else "No gateway was running.")
 
 

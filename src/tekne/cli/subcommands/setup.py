@@ -14,7 +14,7 @@ from tekne.models.providers import PROVIDERS
 @click.command("setup")
 @click.option("--provider", default="", metavar="NAME", help=f"One of {', '.join(each.id for each in PROVIDERS)}.")
 @click.option("-m", "--model", default="", metavar="NAME", help="For `local`, a GGUF file or a Hugging Face name.")
-@click.option("--base-url", default="", metavar="URL", help="The server's address.")
+@click.option("--base-url", default="", metavar="URL", help="The server's URL.")
 @click.option("--api-key", default="", metavar="KEY", help="Kept in .env, not in config.yaml.")
 @click.option("--context-length", type=click.IntRange(0), default=0, metavar="N", help="The model's window in tokens.")
 @yes_option

@@ -36,7 +36,7 @@ async def converse(app: App, options: Options, session: Session | None, verbose:
             return 130
         talking.result()
         if chat.transcript.messages:
-            screen.line(f"To go on later: tekne -r {chat.transcript.id}", "dim")
+            screen.line(f"To resume later: tekne -r {chat.transcript.id}", "dim")
     return 0
 
 

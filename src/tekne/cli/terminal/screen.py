@@ -145,7 +145,7 @@ class Screen:
 
 
 def _markdown(text: str) -> Markdown:
-    # Without hyperlinks, a link's address is shown instead of being hidden behind its text.
+    # Without hyperlinks, a link's URL is shown instead of being hidden behind its text.
     return Markdown(printable(text), code_theme="ansi_dark", hyperlinks=False)
 
 

@@ -125,6 +125,6 @@ def erase_in_postgres(url: str) -> None:
     except psycopg.errors.UndefinedTable:
         return
     except psycopg.Error as error:
-        # Other errors quote the address, password and all.
-        reason = one_line(str(error), 200) if isinstance(error, psycopg.OperationalError) else "the address is wrong"
+        # Other errors quote the URL, password and all.
+        reason = one_line(str(error), 200) if isinstance(error, psycopg.OperationalError) else "the URL is wrong"
         raise TekneError(f"Cannot reach PostgreSQL: {reason}.") from None

@@ -32,7 +32,7 @@ def job_options(function: F) -> F:
         click.option("-m", "--model", metavar="NAME", help="Its model."),
         click.option("--no-agent/--agent", default=None, help="Deliver the script's output, and ask no model."),
         click.option("--script", metavar="FILE", help="A file in the home's scripts/; its output joins the prompt."),
-        click.option("--allow", multiple=True, metavar="GLOB", help="Let it run matching commands unasked."),
+        click.option("--allow", multiple=True, metavar="GLOB", help="Let it run matching commands without asking."),
         click.option("--check", metavar="CMD", help="Run this afterwards; its exit code is the outcome."),
         click.option("--skill", "skills", multiple=True, metavar="NAME", help="Load this skill."),
         click.option("--repeat", type=click.IntRange(0), metavar="N", help="Stop after this many runs."),

@@ -38,7 +38,7 @@ async def act(scope: Scope, action: str, job_id: str, given: dict[str, Any]) -> 
         return editing.outlook(app, store.update(job.id, state="paused" if action == "pause" else "scheduled"))
     if (job.allow or job.check) and given.keys() - {"schedule", "name", "repeat"}:
         fix = f"Only they can change what it does, with `tekne cron edit {job.id}`."
-        raise TekneError("The user has let this job run commands unasked.", fix)
+        raise TekneError("The user has let this job run commands without asking.", fix)
     return editing.outlook(app, editing.change(app, job, await _permitted(scope, given), address))
 
 
@@ -75,6 +75,6 @@ async def _permitted(scope: Scope, given: dict[str, Any]) -> dict[str, Any]:
     if given.get("workdir"):
         given["workdir"] = str(scope.workspace.shell.resolve(given["workdir"]))
     if script := given.get("script"):
-        action = f"run {editing.script_path(scope.app, script)} on a schedule, unasked"
+        action = f"run {editing.script_path(scope.app, script)} on a schedule, without asking"
         await scope.workspace.approvals.require(action, [Action(action, "schedule a script")])
     return given

@@ -41,7 +41,7 @@ class Job(Struct, frozen=True, kw_only=True):
     """Jobs whose latest results are added to the prompt."""
     check: str = ""
     allow: tuple[str, ...] = ()
-    """Commands that it may run unasked. Only the user sets these."""
+    """Commands that it may run without asking. Only the user sets these."""
     model: str = ""
     provider: str = ""
     toolsets: tuple[str, ...] = ()

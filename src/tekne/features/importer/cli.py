@@ -40,7 +40,7 @@ def hermes(folder: Path | None, dry_run: bool, bring_all: bool, yes: bool, as_js
     else:
         _show(reports, written=not dry_run)
     if failed := [each.what for each in reports if each.failed]:
-        say(f"Error: not all of {' and '.join(failed)} could be read. Mend that and run this again; the rest is done.")
+        say(f"Error: not all of {' and '.join(failed)} could be read. Fix that and run this again; the rest is done.")
     return int(bool(failed))
 
 

@@ -21,7 +21,7 @@ from tekne.models.choice import choose_endpoint
 from tekne.runtime import schema
 from tekne.runtime.backends import BACKENDS
 
-# They come whole or not at all: half of each could send one provider's key to another's address.
+# They come whole or not at all: half of each could send one provider's key to another's URL.
 _MODEL_KEYS = frozenset({"model", "provider", "base_url", "context_length"})
 
 

@@ -76,9 +76,7 @@ def _converted(job: _Job, run: Import, store: JobStore, report: ImportReport) ->
         except TekneError:
             report.notes.append(f"{job.name or job.id} cannot deliver to `{target}`; change it with `tekne cron edit`.")
     if job.base_url:
-        report.notes.append(
-            f"{job.name or job.id} had a base_url of its own. Give it a provider that has that address."
-        )
+        report.notes.append(f"{job.name or job.id} had a base_url of its own. Give it a provider that has that URL.")
     return Job(
         id=job.id,
         name=job.name,

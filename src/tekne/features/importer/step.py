@@ -100,4 +100,4 @@ def read_json(path: Path, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(text or "{}", type=kind, strict=False)
     except msgspec.DecodeError as error:
-        raise TekneError(f"{path} cannot be read ({error}).", "Mend it, and import again.") from None
+        raise TekneError(f"{path} cannot be read ({error}).", "Fix it, and import again.") from None

@@ -35,7 +35,7 @@ from tekne.features.skills.service import (
 
 MAX_SKILLS = 3
 KEPT_SHARE = 0.5
-_STAND_INS = {"Pitfalls": "None recorded yet.", "Verification": "Look at the result before you report it."}
+_PLACEHOLDERS = {"Pitfalls": "None recorded yet.", "Verification": "Look at the result before you report it."}
 
 
 @dataclass
@@ -153,7 +153,7 @@ def _only_adds_pitfalls(draft: Draft) -> bool:
     return (
         changed_names(draft.before, draft.files) in ([], [FILE_NAME])
         and rest(old) == rest(draft.text)
-        and all(line == _STAND_INS["Pitfalls"] or ", expires " in line for line in removed)
+        and all(line == _PLACEHOLDERS["Pitfalls"] or ", expires " in line for line in removed)
     )
 
 
@@ -166,6 +166,6 @@ def _with_sections(content: str) -> str:
     """A skill is nothing without its procedure. A small model often drops the other sections, so they are added."""
     if not section(content, "Procedure"):
         raise TekneError("The skill has no `## Procedure` section.", "Send it again in the form that you were given.")
-    for title, text in ({"When to Use": one_line(parse(content).description, 300)} | _STAND_INS).items():
+    for title, text in ({"When to Use": one_line(parse(content).description, 300)} | _PLACEHOLDERS).items():
         content = content if section(content, title) else with_section(content, title, text)
     return content

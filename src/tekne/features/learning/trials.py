@@ -1,4 +1,4 @@
-"""Acting on a skill's record: calling it proven, rolling it back, or no longer loading it unasked."""
+"""Acting on a skill's record: calling it proven, rolling it back, or no longer loading it automatically."""
 
 import time
 from itertools import takewhile

@@ -40,7 +40,7 @@ def command() -> None:
 @command.command(cls=_Add)
 @click.argument("name")
 @click.argument("words", nargs=-1, metavar="[URL | -- COMMAND...]")
-@click.option("--url", default="", help="The address of a running server.")
+@click.option("--url", default="", help="The URL of a running server.")
 @click.option("--command", "program", default="", help="The program to start. All after --args goes to it.")
 @click.option("--env", multiple=True, metavar="NAME=VALUE", help="A variable for the program. It may be repeated.")
 @click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="A header to send. It may be repeated.")
@@ -163,7 +163,7 @@ def _target(url: str, words: list[str]) -> dict[str, Any]:
         url = words.pop()
     if bool(url) == bool(words):
         fix = "As in `tekne mcp add docs https://example.com/mcp` or `tekne mcp add kordoc -- npx -y kordoc mcp`."
-        raise TekneError("Give either an address or a command.", fix)
+        raise TekneError("Give either a URL or a command.", fix)
     if url:
         return {"url": url}
     # Later runs start in other folders.

@@ -33,7 +33,7 @@ class McpLogin:
         return app.auth(self.settings.url, user_id="local")
 
     async def log_in(self) -> None:
-        """It opens the system's browser and prints the address."""
+        """It opens the system's browser and prints the URL."""
         auth = self.auth()
         try:
             if self.settings.oauth.client_id and not self._read("issuer"):
@@ -89,7 +89,7 @@ class McpLogin:
         try:
             stored = json.loads(self.path.read_bytes())
             entries = stored["entries"] if stored["url"] == self.settings.url else {}
-        # Absent, damaged or written by Hermes: logging in again mends all three.
+        # Absent, damaged or written by Hermes: logging in again fixes all three.
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return {}
         return {key: entry for key, entry in entries.items() if entry.get("until", float("inf")) > time.time()}

@@ -17,7 +17,7 @@ async def fill_in(user: User, server: str, message: str, schema: dict[str, Any])
     """The answers, or None if the user declines or leaves out one that is required."""
     fields = schema.get("properties", {})
     opening = f"The MCP server {server} asks: {one_line(message, 1000)}"
-    if len(fields) > MAX_FIELDS or await user.ask(opening, ["Go on", "Decline"]) != "Go on":
+    if len(fields) > MAX_FIELDS or await user.ask(opening, ["Continue", "Decline"]) != "Continue":
         return None
     answers = {}
     for name, field in fields.items():

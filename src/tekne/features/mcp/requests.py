@@ -23,7 +23,7 @@ MAX_IMAGES = 4
 class Requests:
     client: Client
     folder: Path
-    """Where pictures and other bytes are saved."""
+    """Where images and other bytes are saved."""
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         return call_result(await self.client.call_tool(name, arguments), self.folder)
@@ -63,7 +63,7 @@ def call_result(result: types.CallToolResult, folder: Path) -> ToolResult:
 
 
 def rendered(blocks: Iterable[Any], folder: Path) -> tuple[str, tuple[Image, ...]]:
-    """Bytes are saved in `folder` and named in the text. The first few pictures are shown as well."""
+    """Bytes are saved in `folder` and named in the text. The first few images are shown as well."""
     lines: list[str] = []
     images: list[Image] = []
     for block in blocks:

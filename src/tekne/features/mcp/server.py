@@ -30,7 +30,7 @@ MAX_ERROR_BYTES = 2000
 class ServerStatus(Struct, frozen=True):
     name: str
     target: str
-    """Its command line or its address."""
+    """Its command line or its URL."""
     state: Literal["running", "ok", "failed", "not started", "disabled"]
     """`ok` and `failed` tell how its last use went, in any process."""
     tools: list[str]

@@ -31,7 +31,7 @@ class OAuthSettings(Struct, frozen=True):
     client_name: Annotated[str, about("The name that the consent page shows.")] = "Tekne"
     scope: Annotated[str, about("Scopes, with spaces between, instead of those that the server suggests.")] = ""
     redirect_port: Annotated[int, Meta(ge=0, le=65_535), about("Listen at `127.0.0.1:<port>/callback`.")] = 0
-    redirect_uri: Annotated[str, about("Or the whole loopback address, with its port.")] = ""
+    redirect_uri: Annotated[str, about("Or the whole loopback URL, with its port.")] = ""
 
 
 class ServerSettings(Struct, frozen=True):
@@ -40,7 +40,7 @@ class ServerSettings(Struct, frozen=True):
     args: Annotated[tuple[str, ...], about("Its arguments.")] = ()
     env: Annotated[dict[str, str], about("Its variables, beside `PATH`, `HOME` and a few more.")] = {}
     cwd: Annotated[str, about("The folder to start it in.")] = ""
-    url: Annotated[str, about("The address of a server that is already running.")] = ""
+    url: Annotated[str, about("The URL of a server that is already running.")] = ""
     headers: Annotated[dict[str, str], about("Sent with every request.")] = {}
     ssl_verify: Annotated[bool | str, about("`false`, or the file of a certificate authority to trust.")] = True
     auth: Annotated[str, about("`oauth` has `tekne mcp add` log in. A server that asks for it needs no setting.")] = ""

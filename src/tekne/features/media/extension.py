@@ -18,7 +18,7 @@ from tekne.safety.policies import FilePolicy
 
 MAX_CHARACTERS = 4096
 
-Source = Annotated[str, about("A file's path or a web address")]
+Source = Annotated[str, about("A file's path or a URL")]
 
 
 class MediaExtension(Extension):
@@ -46,7 +46,7 @@ class MediaExtension(Extension):
         self,
         prompt: str,
         aspect_ratio: Literal["landscape", "square", "portrait"] = "landscape",
-        image_url: Annotated[str, about("A picture to change: its path or web address")] = "",
+        image_url: Annotated[str, about("An image to change: its path or URL")] = "",
     ) -> str:
         """Draw a picture (an image) from a description."""
         from tekne.features.media.images import generate_image
@@ -78,7 +78,7 @@ class MediaExtension(Extension):
         path = self.shell.resolve(source.removeprefix("file://"))
         disk = self.shell.disk_holding(path)
         if await disk.kind(path) != "file":
-            raise TekneError(f"There is no picture {path}.", "Check the path.")
+            raise TekneError(f"There is no image {path}.", "Check the path.")
         async with disk.fetched(path) as copy:
             return read_image(copy)
 

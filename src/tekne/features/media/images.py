@@ -1,4 +1,4 @@
-"""Having a picture made."""
+"""Having an image made."""
 
 import base64
 from typing import Any
@@ -41,7 +41,7 @@ async def generate_image(config: Config, meter: MediaMeter, prompt: str, shape: 
     fields = {"model": model, "prompt": prompt, "size": size}
     request: dict[str, Any]
     if name == "fal" and source:
-        raise TekneError("Changing a picture needs the provider openai.", "Leave out image_url, and describe it.")
+        raise TekneError("Changing an image needs the provider openai.", "Leave out image_url, and describe it.")
     if name == "fal":
         path, request = model, {"json": {"prompt": prompt, "image_size": size}}
     elif source:
@@ -59,15 +59,15 @@ async def generate_image(config: Config, meter: MediaMeter, prompt: str, shape: 
     if made.url and not made.b64_json:
         return await image_at(config, made.url)
     if not made.b64_json:
-        raise TekneError(f"{name} sent no picture.", "It may have declined the prompt. Reword it.")
+        raise TekneError(f"{name} sent no image.", "It may have declined the prompt. Reword it.")
     return as_image(made.b64_json, f"What {name} sent")
 
 
 async def image_at(config: Config, address: str) -> Image:
-    """From the web, or from within a `data:` address."""
+    """From the web, or from within a `data:` URL."""
     if not address.startswith("data:"):
         return as_image((await download(address, NetworkPolicy(config.read(NetworkSettings)))).data, address)
     try:
-        return as_image(base64.b64decode(address.partition(",")[2]), "That address")
+        return as_image(base64.b64decode(address.partition(",")[2]), "That URL")
     except ValueError:
-        raise TekneError("That `data:` address is not valid base64.", "Give a file's path instead.") from None
+        raise TekneError("That `data:` URL is not valid base64.", "Give a file's path instead.") from None

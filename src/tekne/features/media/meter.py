@@ -1,4 +1,4 @@
-"""Counting pictures and speech with the model calls, under the same daily cap."""
+"""Counting images and speech with the model calls, under the same daily cap."""
 
 from dataclasses import dataclass, field
 
@@ -23,9 +23,9 @@ class MediaMeter:
         return self.scope.app.config.read(UsageSettings).daily_cost_cap_usd
 
     def require_budget(self) -> None:
-        """One step of a model may ask for many pictures, so the check before each step is not enough."""
+        """One step of a model may ask for many images, so the check before each step is not enough."""
         if self._cap and (spent := self.scope.app.ledger.cost_today()) >= self._cap:
-            fix = "Work can go on tomorrow, or the user can raise usage.daily_cost_cap_usd."
+            fix = "Work can resume tomorrow, or the user can raise usage.daily_cost_cap_usd."
             raise DailyCapError(f"Today's calls have cost ${spent:.2f}, and the daily cap is ${self._cap:g}.", fix)
 
     def record(self, purpose: str, service: MediaService, usage: Usage) -> None:

@@ -1,4 +1,4 @@
-"""What a picture or a piece of speech cost: by the user's own price, else by the vendor's."""
+"""What an image or a piece of speech cost: by the user's own price, else by the vendor's."""
 
 from msgspec import Struct, field
 
@@ -6,7 +6,7 @@ from tekne.contracts.messages import Usage
 from tekne.features.media.providers import MediaService
 
 # fal reports no usage. It charges by the megapixel, and each size that Tekne asks for is about one.
-_PER_PICTURE = {"fal-ai/flux-2/klein/9b": 0.006}
+_PER_IMAGE = {"fal-ai/flux-2/klein/9b": 0.006}
 
 
 class _Details(Struct):
@@ -24,13 +24,13 @@ class MediaTokens(Struct):
 
 
 def priced(service: MediaService, tokens: MediaTokens | None, units: float) -> Usage:
-    """`units` are those of the user's price: pictures, or millions of characters."""
+    """`units` are those of the user's price: images, or millions of characters."""
     if service.price is not None:
         cost: float | None = service.price * units
     elif not service.is_vendors:
         cost = None
     else:
-        cost = _from_table(service.model, tokens) if tokens else _PER_PICTURE.get(service.model)
+        cost = _from_table(service.model, tokens) if tokens else _PER_IMAGE.get(service.model)
     tokens = tokens or MediaTokens()
     return Usage(tokens.input_tokens, 0, tokens.output_tokens, cost and round(cost, 10))
 

@@ -1,4 +1,4 @@
-"""Choosing the services that make pictures and speech."""
+"""Choosing the services that make images and speech."""
 
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
@@ -7,9 +7,9 @@ from tekne.config.loading import VARIABLE, Config
 from tekne.contracts.errors import MissingExtraError, TekneError
 from tekne.features.media.settings import ImageSettings, OpenAIVoice, SpeechSettings
 
-# Each provider's key variable and address.
+# Each provider's key variable and URL.
 _HOSTED = {"fal": ("FAL_KEY", "https://fal.run"), "openai": ("OPENAI_API_KEY", "https://api.openai.com/v1")}
-_PICTURE_MODELS = {"fal": "fal-ai/flux-2/klein/9b", "openai": "gpt-image-2.6-flare"}
+_IMAGE_MODELS = {"fal": "fal-ai/flux-2/klein/9b", "openai": "gpt-image-2.6-flare"}
 _SPEECH_MODEL, _REALTIME_MODEL = "gpt-4o-mini-tts", "gpt-realtime-2.1-mini"
 # OpenAI shuts these down on 2027-01-06. Other servers with its Speech API still go by their names.
 _RETIRED_SPEECH_MODELS = ("tts-1", _SPEECH_MODEL)
@@ -44,11 +44,11 @@ def image_service(config: Config) -> MediaService:
     name = settings.provider.strip().lower() or ("openai" if settings.base_url else next(with_key, ""))
     if not name:
         fix = "Set FAL_KEY or OPENAI_API_KEY with `tekne config set`, or image_gen.base_url for a server of your own."
-        raise TekneError("Making pictures needs a key.", fix)
+        raise TekneError("Making images needs a key.", fix)
     if name not in _HOSTED:
-        raise TekneError(f"Tekne cannot make pictures with {name}.", "Set image_gen.provider to fal or openai.")
+        raise TekneError(f"Tekne cannot make images with {name}.", "Set image_gen.provider to fal or openai.")
     service = _service(config, name, settings.base_url, settings.api_key)
-    return replace(service, model=settings.model or _PICTURE_MODELS[name], price=settings.price)
+    return replace(service, model=settings.model or _IMAGE_MODELS[name], price=settings.price)
 
 
 def speech_service(config: Config) -> MediaService:
@@ -75,7 +75,7 @@ def _openai_speech(config: Config, settings: OpenAIVoice) -> MediaService:
 
 
 def _service(config: Config, name: str, base_url: str, key: str) -> MediaService:
-    """The provider's own key goes to the provider's own address alone."""
+    """The provider's own key goes to the provider's own URL alone."""
     variable, own_url = _HOSTED[name]
     if unset := VARIABLE.search(f"{base_url} {key}"):
         raise TekneError(f"config.yaml uses {unset[0]}, which is not set.", f"Add it to {config.home.dotenv}.")
@@ -86,7 +86,7 @@ def _service(config: Config, name: str, base_url: str, key: str) -> MediaService
 
 
 def _key(config: Config, name: str) -> str:
-    # Beside another address, OPENAI_API_KEY is some other vendor's key.
+    # Beside another URL, OPENAI_API_KEY is some other vendor's key.
     if name == "openai" and config.variable("OPENAI_BASE_URL").rstrip("/") not in ("", _HOSTED[name][1]):
         return ""
     return config.variable(_HOSTED[name][0]).strip()

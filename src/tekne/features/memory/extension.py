@@ -63,8 +63,8 @@ class MemoryExtension(Extension):
                 sections.append(f"# {_HEADINGS[target]}\n" + "\n§\n".join(reversed(shown)))
         if self.settings.user_profile_enabled:
             confident = [f"- {each.text}" for each in self.writer.hypotheses.all() if each.state == "confident"]
-            picture = honcho.representation(self._database, self.person) if self.settings.uses_honcho else ""
-            lines = confident[:MAX_HYPOTHESES] + [picture] * bool(picture and self._is_clean(picture))
+            theirs = honcho.representation(self._database, self.person) if self.settings.uses_honcho else ""
+            lines = confident[:MAX_HYPOTHESES] + [theirs] * bool(theirs and self._is_clean(theirs))
             if lines:
                 heading = "# What the user seems to want; anything they say outranks it"
                 sections.append(cut_middle("\n".join([heading, *lines]), self.model.budget(0.04, 3000)))

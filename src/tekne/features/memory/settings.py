@@ -18,7 +18,7 @@ class MemorySettings(Settings, frozen=True):
     ] = 2200
     user_char_limit: Annotated[int, Meta(ge=0), about("The same for `USER.md`.")] = 1375
     write_approval: Annotated[bool, about("Hold each change to the notes until you approve it.")] = False
-    provider: Annotated[str, about("`honcho` adds Honcho's picture of the user to the local one.")] = ""
+    provider: Annotated[str, about("`honcho` adds Honcho's model of the user to the local one.")] = ""
 
     @property
     def targets(self) -> dict[Literal["memory", "user"], int]:

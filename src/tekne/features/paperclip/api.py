@@ -41,5 +41,5 @@ class Api:
                 return response.json()
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             cause = f"Paperclip did not answer at {root} ({str(error) or type(error).__name__})."
-            raise TekneError(cause, "Check that it is running at that address.") from None
+            raise TekneError(cause, "Check that it is running at that URL.") from None
         raise TekneError(f"Paperclip refused (HTTP {response.status_code}): {one_line(response.text, 600)}")

@@ -39,7 +39,7 @@ def installed(skills_root: Path) -> dict[str, LockEntry]:
     try:
         return msgspec.json.decode(read_text(path, MAX_BYTES), type=_Lock).installed
     except msgspec.DecodeError as error:
-        fix = "Mend it, or delete it: the skills stay, and count as local until they are installed again."
+        fix = "Fix it, or delete it: the skills stay, and count as local until they are installed again."
         raise TekneError(f"{path} cannot be read ({error}).", fix) from None
 
 

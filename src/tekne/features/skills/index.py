@@ -71,7 +71,7 @@ class Index:
     def _add(self, path: Path, stamp: str, requests: Mapping[str, str]) -> None:
         try:
             if not path.is_file():
-                raise TekneError(f"{path} is not a file.", "If it is a link, mend it.")
+                raise TekneError(f"{path} is not a file.", "If it is a link, fix it.")
             document = parse(read_text(path))
             skill = _skill(path, document)
         except TekneError as error:

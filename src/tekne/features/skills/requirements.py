@@ -67,7 +67,7 @@ def declared_in(script: str) -> list[str] | None:
     try:
         wanted = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])).get("dependencies", [])
     except tomllib.TOMLDecodeError as error:
-        raise TekneError(f"The script's `/// script` block is not TOML: {error}.", "Mend the block.") from None
+        raise TekneError(f"The script's `/// script` block is not TOML: {error}.", "Fix the block.") from None
     if not isinstance(wanted, list) or _plain(map(str, wanted)) != wanted:
         raise TekneError(
             f"The script's dependencies are {wanted!r}.", "Only package names with versions are installed."

@@ -40,8 +40,8 @@ class HubSettings(Settings, frozen=True):
     github_raw: Annotated[str, about("GitHub's file server, or a mirror. Files are checked against the API.")] = (
         "https://raw.githubusercontent.com"
     )
-    skills_sh: Annotated[str, about("The address of skills.sh.")] = "https://skills.sh"
-    clawhub: Annotated[str, about("The address of ClawHub.")] = "https://clawhub.ai"
+    skills_sh: Annotated[str, about("The URL of skills.sh.")] = "https://skills.sh"
+    clawhub: Annotated[str, about("The URL of ClawHub.")] = "https://clawhub.ai"
     default_taps: Annotated[tuple[str, ...], about("GitHub folders to search besides your own taps.")] = (
         "openai/skills/skills",
         "anthropics/skills/skills",

@@ -60,7 +60,7 @@ def validate(path: Path) -> list[Problem]:
     """`path` is a SKILL.md."""
     try:
         if not path.is_file():
-            raise TekneError("This is not a file.", "If it is a link, mend it.")
+            raise TekneError("This is not a file.", "If it is a link, fix it.")
         text = read_text(path)
     except TekneError as error:
         return [Problem(str(path), 1, "error", error.cause, error.fix)]
@@ -140,7 +140,7 @@ def _warnings(path: Path, text: str, document: Document) -> Iterator[Fault]:
     for number, line in enumerate(lines, 1):
         for target in re.findall(rf"\]\((?:\./)?((?:{'|'.join(SUPPORT_FOLDERS)})/[\w./-]{{1,200}})[)#]", line):
             if not (path.parent / target).exists():
-                yield number, f"{target} is not there.", "Add the file, or mend the link."
+                yield number, f"{target} is not there.", "Add the file, or fix the link."
 
 
 def _line(document: Document, key: str) -> int:

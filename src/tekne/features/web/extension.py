@@ -57,7 +57,7 @@ class WebExtension(Extension):
     async def web_extract(self, urls: list[str], char_limit: int = 0) -> ToolResult:
         """Read web pages or PDFs."""
         if not 0 < len(urls := list(dict.fromkeys(urls))) <= MAX_PAGES:
-            raise TekneError(f"A call reads 1 to {MAX_PAGES} addresses.", "Give that many.")
+            raise TekneError(f"A call reads 1 to {MAX_PAGES} URLs.", "Give that many.")
         characters = char_limit if char_limit > 0 else self._scope.app.config.read(WebSettings).extract_char_limit
         pages = await asyncio.gather(
             *(self._page(url, characters, self._scope.limit.max_bytes // len(urls)) for url in urls)

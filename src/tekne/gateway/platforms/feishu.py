@@ -66,7 +66,7 @@ class Feishu(Platform):
     async def send_file(self, address: Address, file: File) -> str:
         upload, part = partial(self._api.call, "POST"), (file.name, file.data)
         if PurePath(file.name).suffix.lower() in (".png", ".jpg", ".jpeg", ".gif", ".webp"):
-            with suppress(PlatformRefusedError):  # Too large for a picture.
+            with suppress(PlatformRefusedError):  # Too large for an image.
                 stored = await upload("im/v1/images", data={"image_type": "message"}, files={"image": part})
                 return await self._post(address, "image", stored["data"])
         stored = await upload("im/v1/files", data={"file_type": "stream", "file_name": file.name}, files={"file": part})

@@ -31,7 +31,7 @@ from tekne.gateway.splitting import utf16_length
 
 MAX_WEBHOOK_BYTES = 3 * 2**20
 MAX_WITH_BUTTONS = 1024
-MAX_PICTURE_BYTES = 5_000_000
+MAX_IMAGE_BYTES = 5_000_000
 _MARKUP = Markup(escape=str, block="```{code}```")
 _MEDIA = ("image", "document", "audio", "video", "sticker")
 
@@ -69,7 +69,7 @@ class WhatsApp(Platform):
     async def send_file(self, address: Address, file: File) -> str:
         kind = mimetypes.guess_type(file.name)[0] or "text/plain"
         media = await self._client.api.upload_media(self._get("PHONE_NUMBER_ID"), file.data, kind, file.name)
-        if kind in ("image/png", "image/jpeg") and len(file.data) <= MAX_PICTURE_BYTES:
+        if kind in ("image/png", "image/jpeg") and len(file.data) <= MAX_IMAGE_BYTES:
             return (await self._client.send_image(address.chat, media["id"])).id
         return (await self._client.send_document(address.chat, media["id"], filename=file.name)).id
 

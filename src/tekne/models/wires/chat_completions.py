@@ -19,12 +19,12 @@ from tekne.models.wires.common import (
     data_url,
     portable,
     sent_back,
-    with_pictures_apart,
+    with_images_apart,
 )
 
 
 def history(messages: Sequence[Message], endpoint: Endpoint) -> Iterator[Json]:
-    return (_message(each, endpoint) for each in with_pictures_apart(messages))
+    return (_message(each, endpoint) for each in with_images_apart(messages))
 
 
 def request(prompt: Prompt, past: list[msgspec.Raw], endpoint: Endpoint) -> tuple[str, Json]:
@@ -65,8 +65,8 @@ def _message(message: Message, endpoint: Endpoint) -> Json:
     if message.role == "tool":
         return wire | {"tool_call_id": portable(message.tool_call_id, also=".:")}
     if message.images:
-        pictures = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images]
-        wire["content"] = [{"type": "text", "text": message.text_for_model}, *pictures]
+        images = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images]
+        wire["content"] = [{"type": "text", "text": message.text_for_model}, *images]
     if message.role == "user":
         return wire
     own, provider = sent_back(message, endpoint), endpoint.provider
@@ -79,9 +79,11 @@ def _message(message: Message, endpoint: Endpoint) -> Json:
             }
             for call in message.tool_calls
         ]
-        stand_in = provider.stand_in_signature and {"google": {"thought_signature": provider.stand_in_signature}}
+        placeholder = provider.placeholder_signature and {
+            "google": {"thought_signature": provider.placeholder_signature}
+        }
         # Gemini signs the first call of a reply.
-        if extra := own.get("extra_content") or stand_in:
+        if extra := own.get("extra_content") or placeholder:
             wire["tool_calls"][0]["extra_content"] = extra
     if "reasoning_details" in own:
         wire["reasoning_details"] = own["reasoning_details"]

@@ -127,7 +127,7 @@ class Wire(Protocol):
     def history(self, messages: Sequence[Message], endpoint: Endpoint) -> Iterable[Json]: ...
 
     def request(self, prompt: Prompt, past: list[msgspec.Raw], endpoint: Endpoint) -> tuple[str, Json]:
-        """The address and the body. `past` is the `history` of the prompt's messages."""
+        """The URL and the body. `past` is the `history` of the prompt's messages."""
 
     def reader(self, endpoint: Endpoint, emit: Emit) -> ReplyDraft: ...
 
@@ -164,13 +164,13 @@ def data_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{encoded(image)}"
 
 
-def with_pictures_apart(messages: Sequence[Message]) -> Iterator[Message]:
-    """For formats whose tool results hold only text: their pictures follow in a message from the user."""
+def with_images_apart(messages: Sequence[Message]) -> Iterator[Message]:
+    """For formats whose tool results hold only text: their images follow in a message from the user."""
     for are_results, run in groupby(messages, lambda message: message.role == "tool"):
         neighbours = list(run)
         yield from neighbours
         if are_results and (images := tuple(image for each in neighbours for image in each.images)):
-            yield Message("user", "[The pictures in the tool results above.]", images=images)
+            yield Message("user", "[The images in the tool results above.]", images=images)
 
 
 @dataclass

@@ -10,13 +10,13 @@ from tekne.contracts.messages import Message, Usage
 from tekne.contracts.models import Prompt
 from tekne.models.endpoint import COMPACT_TEMPERATURE, Endpoint
 from tekne.models.failures import failure_in_stream
-from tekne.models.wires.common import CallDraft, Json, ReplyDraft, arguments_of, encoded, with_pictures_apart
+from tekne.models.wires.common import CallDraft, Json, ReplyDraft, arguments_of, encoded, with_images_apart
 
 _LEVELS = {"minimal": "low", "xhigh": "high", "max": "high"}
 
 
 def history(messages: Sequence[Message], endpoint: Endpoint) -> Iterator[Json]:
-    return map(_message, with_pictures_apart(messages))
+    return map(_message, with_images_apart(messages))
 
 
 def request(prompt: Prompt, past: list[msgspec.Raw], endpoint: Endpoint) -> tuple[str, Json]:

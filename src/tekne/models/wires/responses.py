@@ -21,14 +21,14 @@ from tekne.models.wires.common import (
     data_url,
     portable,
     sent_back,
-    with_pictures_apart,
+    with_images_apart,
 )
 
 _WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt-")
 
 
 def history(messages: Sequence[Message], endpoint: Endpoint) -> Iterator[Json]:
-    return (item for message in with_pictures_apart(messages) for item in _items(message, endpoint))
+    return (item for message in with_images_apart(messages) for item in _items(message, endpoint))
 
 
 def request(prompt: Prompt, past: list[msgspec.Raw], endpoint: Endpoint) -> tuple[str, Json]:
@@ -61,8 +61,8 @@ def _items(message: Message, endpoint: Endpoint) -> Iterator[Json]:
     if message.role == "tool":
         yield {"type": "function_call_output", "call_id": portable(message.tool_call_id), "output": text}
     elif message.role == "user":
-        pictures = [{"type": "input_image", "image_url": data_url(each), "detail": "auto"} for each in message.images]
-        yield {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}, *pictures]}
+        images = [{"type": "input_image", "image_url": data_url(each), "detail": "auto"} for each in message.images]
+        yield {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}, *images]}
     else:
         own = sent_back(message, endpoint)
         yield from own.get("reasoning", ())

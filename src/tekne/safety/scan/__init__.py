@@ -74,7 +74,7 @@ def _scan_zip(name: str, data: bytes) -> Iterator[Finding]:
 
 
 def _readable(data: bytes) -> str:
-    """Without its NULs, a UTF-16 script reads as ASCII. Of a picture or a font, only the runs of text are kept."""
+    """Without its NULs, a UTF-16 script reads as ASCII. Of an image or a font, only the runs of text are kept."""
     text = data.replace(b"\0", b"").decode("utf-8-sig", errors="replace")
     if text.count("\ufffd") > len(text) // 10:
         return "\n".join(re.findall(r"[^\ufffd\x01-\x08]{12,}", text))

@@ -64,7 +64,7 @@ def browse(source: str, page: int, size: int, as_json: bool) -> None:
 @click.option("--limit", type=click.IntRange(1, 100), default=25, metavar="N", help="How many to show.")
 @json_option
 def search(query: tuple[str, ...], source: str, limit: int, as_json: bool) -> None:
-    """Search published skills. A site's address lists the skills that it publishes."""
+    """Search published skills. A site's URL lists the skills that it publishes."""
     _show(ask_hub(open_app(), lambda hub: hub.search(" ".join(query), source, limit)), as_json, "--limit shows more.")
 
 

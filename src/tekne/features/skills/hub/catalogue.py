@@ -50,7 +50,7 @@ class Catalogue:
         self._clawhub = ClawHub(web, settings.clawhub, self._github)
 
     async def search(self, query: str, source: str = "all", limit: int = 25) -> Results:
-        """A web address as the query lists that site's well-known skills."""
+        """A URL as the query lists that site's well-known skills."""
         if not (query := _checked(query)):
             raise TekneError("There is nothing to search for.", "Give a word or two, or browse instead.")
         if re.match("https?://", query):
@@ -119,14 +119,14 @@ class Catalogue:
             return await well_known.fetch(self._web, address)
         if url.is_file_address(address):
             return await url.fetch(self._web, address)
-        # What is left is a site with an index, or a repository whose address does not end in .git.
+        # What is left is a site with an index, or a repository whose URL does not end in .git.
         try:
             await well_known.listings(self._web, address)
         except TekneError as no_index:
             try:
                 return await git.fetch(address)
             except git.UnreachableError as no_repository:
-                fix = "Give the address of a SKILL.md, an archive or a git repository."
+                fix = "Give the URL of a SKILL.md, an archive or a git repository."
                 raise TekneError(f"{no_index.cause} {no_repository.cause}", fix) from None
         return await well_known.fetch(self._web, address)
 
@@ -185,12 +185,12 @@ def _checked(text: str) -> str:
     try:
         address = urlsplit(text.strip().removeprefix("git+").removeprefix(well_known.PREFIX))
     except ValueError as error:
-        raise TekneError(f"`{text}` is not a web address ({error}).", "Check the spelling.") from None
+        raise TekneError(f"`{text}` is not a URL ({error}).", "Check the spelling.") from None
     if address.scheme in ("http", "https") and not address.hostname:
-        raise TekneError(f"`{text}` names no host.", "Give the whole address.")
+        raise TekneError(f"`{text}` names no host.", "Give the whole URL.")
     if address.scheme in ("http", "https") and address.username is not None:
         fix = "Use GITHUB_TOKEN, a git credential helper or SSH."
-        raise TekneError("A password or token in an address would be stored in the lock file.", fix)
+        raise TekneError("A password or token in a URL would be stored in the lock file.", fix)
     return text.strip()
 
 

@@ -32,7 +32,7 @@ class StatusError(TekneError):
     def __init__(self, url: httpx2.URL, status: int, body: bytes) -> None:
         words = one_line(body[:2000].decode(errors="replace"), 200)
         said = "" if words.startswith("<") or not words else f": {words}"
-        fix = "Try again in a while." if status >= 500 else "Check the address and that you may read it."
+        fix = "Try again in a while." if status >= 500 else "Check the URL and that you may read it."
         super().__init__(f"{_shown(url)} answered HTTP {status}{said}.", fix)
         self.status = status
         self.body = body
@@ -60,7 +60,7 @@ class HubClient:
             async with asyncio.timeout(DOWNLOAD_SECONDS):
                 return await self._get(httpx2.URL(address), headers)
         except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
-            raise TekneError(f"{address} is not a web address.", "Start it with https://.") from None
+            raise TekneError(f"{address} is not a URL.", "Start it with https://.") from None
         except (httpx2.HTTPError, TimeoutError) as error:
             cause = f"Cannot reach {httpx2.URL(address).netloc.decode()} ({str(error) or 'it timed out'})."
             raise TekneError(cause, "Check the connection; HTTPS_PROXY sets a proxy.") from None
@@ -123,7 +123,7 @@ def decoded(data: bytes, kind: type[T], address: str) -> T:
         return msgspec.json.decode(data.decode("utf-8-sig"), type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         cause = f"{address.partition('?')[0]} did not answer in the form expected ({error})."
-        raise TekneError(cause, "Check the address, or try again later.") from None
+        raise TekneError(cause, "Check the URL, or try again later.") from None
 
 
 async def _read(response: httpx2.Response) -> bytes:

@@ -58,7 +58,7 @@ class Installer:
             check_path(entry.install_path)
         except TekneError:
             cause = f"The lock file puts a skill at {entry.install_path!r}, outside {self._root}."
-            raise TekneError(cause, "Mend .hub/lock.json there.") from None
+            raise TekneError(cause, "Fix .hub/lock.json there.") from None
         return self._root / entry.install_path
 
     def is_edited(self, entry: hub_lock.LockEntry) -> bool:

@@ -30,7 +30,7 @@ class Taps:
         try:
             return msgspec.json.decode(read_text(self._path), type=_File).taps if self._path.exists() else []
         except msgspec.DecodeError as error:
-            raise TekneError(f"{self._path} cannot be read ({error}).", "Mend it or delete it.") from None
+            raise TekneError(f"{self._path} cannot be read ({error}).", "Fix it or delete it.") from None
 
     def add(self, tap: Tap) -> None:
         self._save([*(each for each in self.all() if str(each).lower() != str(tap).lower()), tap])

@@ -167,7 +167,7 @@ class BrowserSession:
     def _explained(self, error: Error) -> TekneError:
         first, *log = error.message.splitlines() or [""]
         if "ERR_SOCKS" in first:
-            return self._refusal or TekneError("The site cannot be reached.", "Check the address and the connection.")
+            return self._refusal or TekneError("The site cannot be reached.", "Check the URL and the connection.")
         if "Download is starting" in first:
             return TekneError("That is a file, not a page.", "Read it with web_extract.")
         # For an action that timed out, the reason is in the log.

@@ -31,7 +31,7 @@ class Browser:
     config: Config
     max_bytes: int
     look: Callable[[Image, str], Awaitable[str]]
-    """Puts a question about a picture to a model that can see."""
+    """Puts a question about an image to a model that can see."""
 
     def tools(self) -> list[Tool]:
         acting = (
@@ -97,7 +97,7 @@ class Browser:
         return await self.browser_snapshot()
 
     async def browser_screenshot(self, full_page: bool = False) -> str:
-        """Save a picture of the page."""
+        """Save an image of the page."""
         return f"MEDIA:{(await self._capture(full_page))[1]}"
 
     async def browser_vision(self, question: str, annotate: bool = False) -> str:
@@ -106,7 +106,7 @@ class Browser:
         return f"{await self.look(image, question)}\nThe screenshot is {path}"
 
     async def browser_get_images(self) -> str:
-        """List the addresses of the page's pictures."""
+        """List the URLs of the page's images."""
         async with self._session.page() as page:
             found = await page.evaluate("[...document.images].map(each => [each.currentSrc, each.alt])")
         return "\n".join(f"{url} {alt}".strip() for url, alt in found if url.startswith("http")) or "There are none."

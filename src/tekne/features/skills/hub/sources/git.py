@@ -63,7 +63,7 @@ async def _git(url: str, repository: str, *arguments: str) -> bytes:
             **own_group(),
         )
     except FileNotFoundError:
-        raise TekneError("Installing from a git address needs git.", "Install git and try again.") from None
+        raise TekneError("Installing from a git URL needs git.", "Install git and try again.") from None
     try:
         output, errors = await asyncio.wait_for(process.communicate(), SECONDS)
     except TimeoutError:

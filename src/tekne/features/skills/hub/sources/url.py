@@ -1,4 +1,4 @@
-"""The address of an archive, or of a SKILL.md together with the support files that it names."""
+"""The URL of an archive, or of a SKILL.md together with the support files that it names."""
 
 import contextlib
 import re
@@ -31,7 +31,7 @@ async def fetch(web: HubClient, address: str) -> Package:
         tree = Tree("url", archive.unpack(data), lambda inner: f"{address}#{inner}".rstrip("#"), name)
         return await tree.package(folder)
     if _is_web_page(data):
-        raise TekneError(f"{address} is a web page, not a skill.", "Give the address of the raw file.")
+        raise TekneError(f"{address} is a web page, not a skill.", "Give the URL of the raw file.")
     nodes = {FILE_NAME: Node.of(data)}
     named = [each for each in re.findall(_SUPPORT_FILE, data.decode(errors="replace")) if ".." not in each]
     for relative in list(dict.fromkeys(named))[:MAX_SUPPORT_FILES]:

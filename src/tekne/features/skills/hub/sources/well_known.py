@@ -59,7 +59,7 @@ async def fetch(web: HubClient, address: str) -> Package:
 
 async def _index(web: HubClient, address: str, keep: float) -> tuple[str, list[_Skill]]:
     site, _, below = address.removeprefix(PREFIX).rstrip("/").partition("/.well-known/")
-    failure: TekneError = NotFoundError(f"{site} publishes no well-known skill index.", "Check the address.")
+    failure: TekneError = NotFoundError(f"{site} publishes no well-known skill index.", "Check the URL.")
     for folder in (below.partition("/")[0],) if below else ("agent-skills", "skills"):
         base = f"{site}/.well-known/{folder}/"
         try:

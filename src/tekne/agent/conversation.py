@@ -58,7 +58,9 @@ class Conversation:
                 emit(SkillLoaded(attachment.name))
 
         self.window.begin_turn()
-        loop = Loop(self.model, self.tools, transcript, emit, self._take_inbox, self.window.remind, self.window)
+        loop = Loop(
+            self.model, self.tools, transcript, emit, self._take_inbox, self.window.remind, self.window, self._object_to
+        )
         ending = await self._run(loop, self._system_prompt(emit))
         log.info("%s: %s %s", transcript.id, ending.reason, ending.error)
         result = TurnEnded(transcript.id, loop.reply, ending.reason, loop.usage, error=ending.error)
@@ -112,6 +114,9 @@ class Conversation:
             "user", request.text, masked, images=request.images, untrusted=untrusted, suspicious=suspicious
         )
         self.transcript.append(message, request.key)
+
+    async def _object_to(self, reply: str) -> str:
+        return self.mask("\n".join(filter(None, [await each.before_reply(reply) for each in self.extensions])))
 
     def _take_inbox(self) -> bool:
         requests, self._inbox = self._inbox, []

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from tekne.contracts.messages import Message, ToolCall
 
 MAYBE_RAN = "Interrupted: this call may have run, in whole or in part. Check what it did before you repeat it."
@@ -17,6 +19,8 @@ class History(Protocol):
 
     def append(self, message: Message) -> None: ...
 
+    def add_to_last(self, text: str) -> None: ...
+
 
 @dataclass
 class Scratch:
@@ -26,6 +30,9 @@ class Scratch:
 
     def append(self, message: Message) -> None:
         self.messages.append(message)
+
+    def add_to_last(self, text: str) -> None:
+        self.messages[-1] = replace(self.messages[-1], content=self.messages[-1].content + text)
 
 
 def refusal_of(call: ToolCall, text: str) -> Message:

@@ -1,7 +1,7 @@
 """Ask the model, run its calls, store the results, and go round again."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -19,6 +19,7 @@ from tekne.contracts.tools import ToolRunner
 
 REMIND_EVERY = 4
 MAX_HALVINGS = 3
+MAX_OBJECTIONS = 3
 CUT_OFF = "Not run: your reply reached the token limit, so this call may be incomplete. Send it again, shorter."
 
 
@@ -44,11 +45,14 @@ class Loop:
     """Adds to the history what the user said while the run was going, and tells whether there was anything."""
     remind: Callable[[], str] = str
     window: Window | None = None
+    object_to: Callable[[str], Awaitable[str]] | None = None
+    """Given what would be the last reply, returns what the model must see to first, if anything."""
     reply: str = field(default="", init=False)
     unfinished: list[str] = field(default_factory=list, init=False)
     """The pieces so far of a reply that is still arriving."""
     usage: Usage = field(default=Usage(), init=False)
     _repeats: Repeats = field(default_factory=Repeats, init=False)
+    _objections: int = field(default=0, init=False)
 
     async def run(self, system: str, max_turns: int) -> Ending:
         for step in range(1, max_turns + 1):
@@ -72,6 +76,11 @@ class Loop:
         reply = await self._complete(system)
         self.unfinished.clear()
         self.usage += reply.usage + reply.discarded
+        if objection := await self._objection_to(reply):
+            # It rides on the last result, as a reminder does, and the reply that it turns down is never stored.
+            self.emit(Retracted())
+            self.history.add_to_last(f"\n\n[Before you answer: {objection}]")
+            return await self._ask(system)
         if reply.message.content.strip() or reply.message.tool_calls:
             self.history.append(reply.message)
             self.reply = reply.message.content.strip()
@@ -81,6 +90,14 @@ class Loop:
         if reply.finish == "refusal":
             raise TekneError("The model refused this request.", "Reword it, or try another model.")
         return reply
+
+    async def _objection_to(self, reply: Reply) -> str:
+        ends_work = not reply.message.tool_calls and self.history.messages[-1].role == "tool"
+        if not (self.object_to and ends_work and self._objections < MAX_OBJECTIONS):
+            return ""
+        objection = await self.object_to(reply.message.content)
+        self._objections += bool(objection)
+        return objection
 
     async def _complete(self, system: str) -> Reply:
         def prompt() -> Prompt:

@@ -11,18 +11,16 @@ import sys
 
 import click
 
-from tekne import __version__
 from tekne.builtin import FEATURES, SUBCOMMANDS
 from tekne.cli import subcommands
-from tekne.config.files import read_text
-from tekne.config.home import DEFAULT_PROFILE, Home
+from tekne.config.home import Home
 from tekne.console.lazy_group import LazyGroup
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean, printable
+from tekne.contracts.version import __version__
 
 _TABLE = {each.name: f"cli.subcommands.{each.name}:command" for each in pkgutil.iter_modules(subcommands.__path__)}
 _TABLE |= {name: f"features.{place}" for name, place in SUBCOMMANDS.items()}
-_CHOSEN = "_TEKNE_PROFILE_IS_CHOSEN"
 
 
 class _Subcommands(LazyGroup):
@@ -57,21 +55,9 @@ def tekne(profile: str | None) -> None:
     With no command it opens a chat, and takes the options of `tekne chat`.
     """
     click.get_current_context().obj = FEATURES
-    home = _chosen_home(profile)
+    home = Home.active() if profile is None else Home.locate().profile(profile)
     # Whatever this process starts stays in its profile, even if `tekne profile use` is run meanwhile.
-    os.environ.update({"TEKNE_HOME": str(home.path), _CHOSEN: "1"})
-
-
-def _chosen_home(profile: str | None) -> Home:
-    home = Home.locate()
-    if profile is not None:
-        return home.profile(profile)
-    if home != home.root or os.environ.get(_CHOSEN) or not home.active_profile.exists():
-        return home
-    try:
-        return home.profile(read_text(home.active_profile).strip() or DEFAULT_PROFILE)
-    except TekneError as error:
-        raise TekneError(f"{home.active_profile}: {error.cause}", "Run `tekne -p default profile use NAME`.") from None
+    os.environ.update(home.variables)
 
 
 def _put_off_collecting() -> None:

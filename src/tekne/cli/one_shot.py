@@ -73,7 +73,7 @@ class Printer:
             case ReasoningDelta(text) if self.verbose and not self.quiet:
                 print(printable(text), end="", file=sys.stderr, flush=True)
             case Retracted() if self._streamed:
-                self._note("That reply broke off, so it starts again.")
+                self._note("That reply is withdrawn, and starts again.")
             case SkillLoaded(name):
                 self._note(f"Using the skill {name}.")
             case ToolStarted() if self.verbose or not self.quiet:

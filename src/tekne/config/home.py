@@ -6,9 +6,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 
 DEFAULT_PROFILE = "default"
+_CHOSEN = "_TEKNE_PROFILE_IS_CHOSEN"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
@@ -24,6 +26,24 @@ class Home:
         if sys.platform == "win32":
             return cls(Path(os.environ["LOCALAPPDATA"]) / "tekne")
         return cls(Path.home() / ".tekne")
+
+    @classmethod
+    def active(cls) -> "Home":
+        """The same, or the profile that `tekne profile use` chose."""
+        home = cls.locate()
+        if home != home.root or os.environ.get(_CHOSEN) or not home.active_profile.exists():
+            return home
+        try:
+            return home.profile(read_text(home.active_profile).strip() or DEFAULT_PROFILE)
+        except TekneError as error:
+            raise TekneError(
+                f"{home.active_profile}: {error.cause}", "Run `tekne -p default profile use NAME`."
+            ) from None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What keeps a child process in this home."""
+        return {"TEKNE_HOME": str(self.path), _CHOSEN: "1"}
 
     @property
     def root(self) -> "Home":

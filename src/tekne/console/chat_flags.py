@@ -36,6 +36,7 @@ def _names(context: click.Context, parameter: click.Parameter, values: tuple[str
 @click.option("-w", "--worktree", is_flag=True, help="Work in a git worktree of its own.")
 @click.option("--allow", multiple=True, metavar="GLOB", help="Run matching commands without asking.")
 @click.option("--yolo", is_flag=True, help="Run destructive commands without asking.")
+@click.option("--accept-hooks", is_flag=True, help="Accept the shell hooks in config.yaml without asking.")
 @click.option("--source", default="cli", metavar="TAG", help="Label the session. `tool` keeps it out of lists.")
 @click.option("-v", "--verbose", is_flag=True, help="Show reasoning and tool output too.")
 def chat_flags() -> None:

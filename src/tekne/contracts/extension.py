@@ -37,6 +37,9 @@ class Turn:
 class Extension:
     """Skills, memory and the file tools are each one of these. Override the hooks that you need."""
 
+    async def start(self) -> None:
+        """Called when a conversation opens or reloads, before it is asked for its tools."""
+
     def tools(self) -> Sequence[Tool]:
         return ()
 
@@ -63,15 +66,19 @@ class Extension:
         return ""
 
     async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
-        """Called before any tool runs, whoever calls it. A `TekneError` refuses the call."""
+        """Called before any tool runs, whoever calls it. It may edit `arguments`. A `TekneError` refuses the call."""
 
     async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
         """Returns the result, amended if need be, before it is cut to size, shown or stored."""
         return result
+
+    async def before_reply(self, reply: str) -> str:
+        """Called when the model would end a turn in which it used tools. Any text sends it back to work with that."""
+        return ""
 
     async def after_turn(self, turn: Turn) -> TurnEnded:
         """Called after every turn, however it ended. Returns the result, amended if need be."""
         return turn.result
 
     async def aclose(self) -> None:
-        pass
+        """Called once, when it is no longer needed."""

@@ -1,10 +1,12 @@
-"""A tool is a typed async function. Its schema and its validation come from its signature."""
+"""A tool is a typed function. Its schema and its validation come from its signature."""
 
+import asyncio
 import contextlib
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
+import re
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Protocol
 
 import msgspec
@@ -12,6 +14,10 @@ import msgspec
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit
 from tekne.contracts.messages import Image, Message, ToolCall
+
+CUSTOM_TOOLSET = "custom"
+TOOL_NAME = r"[A-Za-z0-9_-]{1,64}"
+"""What every vendor takes."""
 
 
 @dataclass(frozen=True)
@@ -89,8 +95,8 @@ def about(description: str) -> msgspec.Meta:
 
 
 def tool(
-    function: Callable[..., Awaitable[ToolResult | str]],
-    toolset: str,
+    function: Callable[..., object],
+    toolset: str = CUSTOM_TOOLSET,
     *,
     description: str = "",
     read_only: bool = False,
@@ -98,11 +104,24 @@ def tool(
     bounded: bool = False,
     outward: bool = False,
 ) -> Tool:
-    """Make a tool of a function or bound method. The docstring is the description unless one is given."""
-    name = function.__name__
-    parameters = inspect.signature(function).parameters.values()
+    """Make a tool of a function or bound method. The docstring is the description unless one is given.
+
+    A function that is not async runs in a thread. A result that is not text is sent as JSON.
+    """
+    name = getattr(function, "__name__", "")
+    if not re.fullmatch(TOOL_NAME, name):
+        raise TekneError(f"{function!r} has no name that a tool can take.", "Use a `def` with an ASCII name.")
+    parameters = inspect.signature(function, eval_str=True).parameters.values()
+    for each in parameters:
+        if each.annotation is each.empty or each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
+            raise TekneError(f"The tool {name} cannot take `{each}`.", "Give each parameter a name and a type.")
     fields = [(p.name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default) for p in parameters]
-    shape, schema = _shape_and_schema(name, *fields)
+    is_hashable = all(isinstance(default, Hashable) for _, _, default in fields)
+    try:
+        shape, schema = (_shape_and_schema if is_hashable else _shape_and_schema.__wrapped__)(name, *fields)
+    except (TypeError, RecursionError) as error:
+        cause = f"The parameters of the tool {name} cannot be written as JSON ({error})."
+        raise TekneError(cause, "Use str, numbers, bool, Literal, lists, dicts or dataclasses.") from None
     usage = ", ".join(f"{p.name} (required)" if p.default is p.empty else p.name for p in parameters)
 
     async def run(arguments: dict[str, Any]) -> ToolResult:
@@ -110,12 +129,21 @@ def tool(
             checked = msgspec.convert(coerced(arguments, schema), shape, strict=False)
         except msgspec.ValidationError as error:
             raise TekneError(f"Bad arguments: {error}.", f"Call {name} again with: {usage}.") from None
-        result = await function(**msgspec.structs.asdict(checked))
-        return ToolResult(result) if isinstance(result, str) else result
+        result = await called(function, **msgspec.structs.asdict(checked))
+        if isinstance(result, ToolResult):
+            return result
+        return ToolResult(result if isinstance(result, str) else msgspec.json.encode(result, enc_hook=str).decode())
 
     description = " ".join((description or function.__doc__ or "").split())
     spec = ToolSpec(name, description, schema)
     return Tool(spec, run, toolset, read_only, listed, bounded, outward)
+
+
+async def called(function: Callable[..., object], *arguments: object, **keywords: object) -> object:
+    """What a function returns, whether it is async or not, without holding up the event loop."""
+    call = partial(function, *arguments, **keywords)
+    result = call() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(call)
+    return await result if inspect.isawaitable(result) else result
 
 
 def showing_only(whole: Tool, *names: str) -> Tool:

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from tekne.config.home import Home
+
 
 def own_group() -> dict[str, Any]:
     """Popen arguments that put a child in a group of its own, away from the terminal and its Ctrl-C."""
@@ -32,7 +34,7 @@ def kill_tree(pid: int) -> None:
             process.kill()
 
 
-def launch_detached(module_and_arguments: list[str], log: Path, home: Path) -> subprocess.Popen[bytes]:
+def launch_detached(module_and_arguments: list[str], log: Path, home: Home) -> subprocess.Popen[bytes]:
     """Run one of Tekne's modules in a process that outlives this one and holds none of its streams."""
     # It is no part of a Paperclip run, so it neither holds that run's token nor ends with it.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PAPERCLIP_")}
@@ -43,6 +45,6 @@ def launch_detached(module_and_arguments: list[str], log: Path, home: Path) -> s
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            env=environment | {"TEKNE_HOME": str(home)},
+            env=environment | home.variables,
             **own_group(),
         )

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import httpx2
 import msgspec
 
-from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.contracts.version import __version__
 from tekne.net.http import http_client, read_body
 from tekne.net.policy import NetworkPolicy, Route, web_address
 

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from tekne import __version__
 from tekne.contracts.errors import TekneError
+from tekne.contracts.version import __version__
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 

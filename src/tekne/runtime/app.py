@@ -81,7 +81,7 @@ class App:
             raise TekneError(self.live_config.error)
 
     def launch(self, module_and_arguments: list[str], log: Path) -> subprocess.Popen[bytes]:
-        return launch_detached(module_and_arguments, log, self.home.path)
+        return launch_detached(module_and_arguments, log, self.home)
 
     def close(self) -> None:
         self.cleanup.close()

@@ -18,6 +18,8 @@ from tekne.runtime.options import Options
 from tekne.safety.secret_sources import is_secret_name
 
 BACKENDS = ("local", "sandbox", "docker", "ssh")
+RUN_BY_THE_AGENT = "TEKNE_AGENT"
+"""Set for every command that the model runs."""
 CONTAINER_FOLDER = Path("/workspace")
 
 
@@ -54,6 +56,7 @@ def open_shell(app: App, options: Options, name: str, folder: Path, also_writabl
         settings = replace(settings, sandbox_network=False, sandbox_writable=(), env_passthrough=())
     skills = [app.home.skills, *map(Path, options.skill_dirs)]
     environment = {key: value for key, value in os.environ.items() if not app.secrets.is_withheld(key)}
+    environment |= {**app.home.variables, RUN_BY_THE_AGENT: "1"}
     named = [*settings.env_passthrough, *(settings.docker_forward_env if name == "docker" else ())]
     passed = {key: value for key in named if (value := app.config.variable(key))}
     backend: Backend

@@ -99,10 +99,14 @@ class Chat:
             built.push_async_callback(model.aclose)
             limit = output_limit(app, model.info)
             scope = Scope(app, options, self._user, transcript, workspace, model, limit, self.emit)
+            if hasattr(self, "scope") and self.transcript is not transcript:
+                scope.replaces = self.transcript.id
             built_in = app.features.collect("extension", "extensions", scope)
             for extension in built_in:
                 built.push_async_callback(extension.aclose)
-            extensions = [*app.extensions, *built_in]
+            extensions = [*built_in, *app.extensions]
+            for extension in extensions:
+                await extension.start()
             scope.toolbox = toolbox = build_toolbox(scope, extensions)
 
             def build_prompt(emit: Emit) -> str:
@@ -111,7 +115,7 @@ class Chat:
                 sections.append(cut_middle(options.instructions, model.info.budget(0.1, 20_000)))
                 return app.secrets.mask(system_prompt(app.home, scope.project, model.info, sections, emit))
 
-            for extension in extensions:
+            for extension in reversed(extensions):
                 model = extension.wrap_model(model)
             max_turns = options.max_turns or app.config.read(AgentSettings).max_turns
             window = Window(

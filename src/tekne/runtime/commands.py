@@ -3,12 +3,12 @@
 import time
 from dataclasses import replace
 
-from tekne import __version__
 from tekne.agent.compaction import BRIEFING
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.contracts.messages import Message, Usage
 from tekne.contracts.text import counted, dollars, one_line
+from tekne.contracts.version import __version__
 from tekne.models.settings import CallSettings
 from tekne.runtime.chat import Chat
 from tekne.runtime.erasing import undo_turn

@@ -41,6 +41,9 @@ class Options:
     """The process ends with the reply, so no slash command can follow it."""
     purpose: str = "chat"
     """What the ledger counts its tokens under: `chat`, `delegation` or `evaluation`."""
+    parent_session: str = ""
+    """For a sub-agent, the conversation that it works for."""
+    accept_hooks: bool = False
     caller: Caller = AT_THE_TERMINAL
     """Whose rights it has."""
     in_group: bool = False

@@ -10,7 +10,7 @@ from tekne.people.rights import OTHER_RIGHTS
 from tekne.people.roster import Roster, canonical
 from tekne.people.settings import PeopleSettings
 from tekne.runtime.app import App
-from tekne.runtime.rights import directory, granted_to, server_toolsets
+from tekne.runtime.rights import directory, extra_toolsets, granted_to, server_toolsets
 from tekne.tools.toolsets import GROUPS, TOOLSETS, expand
 
 _AS_A_GUEST = {
@@ -75,4 +75,6 @@ def described(app: App, account: str) -> str:
 
 
 def _summaries(app: App) -> dict[str, str]:
-    return TOOLSETS | _AS_A_GUEST | OTHER_RIGHTS | dict.fromkeys(server_toolsets(app), "Use this MCP server as you")
+    extra = {each.name: "Use this plug-in as you" for each in extra_toolsets(app)}
+    extra |= dict.fromkeys(server_toolsets(app), "Use this MCP server as you")
+    return TOOLSETS | _AS_A_GUEST | OTHER_RIGHTS | extra

@@ -31,7 +31,8 @@ def granted_to(app: App, account: str) -> list[str]:
     """What this account has as a guest, with groups of toolsets spelled out."""
     settings, servers = app.current_config().read(PeopleSettings), server_toolsets(app)
     names = expand([*settings.guest_toolsets, *settings.granted_to(account)], servers)
-    return list(dict.fromkeys(each for name in names for each in ([*TOOLSETS, *servers] if name == "all" else [name])))
+    every = [*TOOLSETS, *(each.name for each in extra_toolsets(app))]
+    return list(dict.fromkeys(each for name in names for each in (every if name == "all" else [name])))
 
 
 def server_toolsets(app: App) -> list[str]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-import tekne
 from tekne.config.loading import Config, Settings
 
 # Accepted by a `respell`, or written by Hermes about the file itself.
@@ -23,7 +22,7 @@ _OTHER_KEYS = (
 
 
 def sections() -> list[type[Settings]]:
-    root = Path(tekne.__file__).parent
+    root = Path(__file__).parents[1]
     for path in (*root.glob("*/settings.py"), *root.glob("features/*/settings.py")):
         importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
     return sorted(Settings.__subclasses__(), key=lambda kind: (kind.section, kind.__name__))

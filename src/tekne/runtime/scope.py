@@ -32,6 +32,10 @@ class Scope:
     model: Model
     limit: OutputLimit
     emit: Emit
+    replaces: str = ""
+    """The session that this one follows in the same chat, as after /new."""
+    named_skills: dict[str, Path] = field(default_factory=dict)
+    """Folders of skills that an extension brings, by a name such as `plugin:skill`."""
     toolbox: Toolbox = field(init=False)
     """Made from the extensions' tools, so it is there only once they have been built."""
 

@@ -6,13 +6,14 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.extension import Extension
 from tekne.contracts.models import ModelInfo
+from tekne.contracts.tools import CUSTOM_TOOLSET, Tool
 from tekne.execution.output import OutputLimit
 from tekne.runtime.app import App
 from tekne.runtime.gate import ToolGate, choose_toolsets
 from tekne.runtime.scope import Scope
 from tekne.tools.settings import OutputSettings
 from tekne.tools.toolbox import Toolbox
-from tekne.tools.toolsets import HERMES_ONLY, TOOLSETS, fitted
+from tekne.tools.toolsets import HERMES_ONLY, TOOLSETS, fitted, is_free_name
 
 SMALL_WINDOW = 8192
 SMALL_WINDOW_SHARE = 0.12
@@ -33,7 +34,7 @@ def missing_for_tools(app: App) -> dict[str, TekneError]:
 
 def build_toolbox(scope: Scope, extensions: Sequence[Extension]) -> Toolbox:
     app, options, model = scope.app, scope.options, scope.model.info
-    every = [tool for extension in extensions for tool in extension.tools()]
+    every = _with_distinct_names(scope, [tool for extension in extensions for tool in extension.tools()])
     tool_providers = {provider.toolset: provider for extension in extensions for provider in extension.tool_providers()}
     choice = choose_toolsets(app, options.source, tool_providers, options.toolsets)
     existing = {*TOOLSETS, *tool_providers, *(each.toolset for each in every)}
@@ -54,3 +55,20 @@ def build_toolbox(scope: Scope, extensions: Sequence[Extension]) -> Toolbox:
         tools = fitted(tools, model.budget(SMALL_WINDOW_SHARE, SMALL_WINDOW))
     offered = [provider for name, provider in tool_providers.items() if choice.has(name) and gate.admits(provider)]
     return Toolbox(tools, scope.limit, [gate, *extensions], tool_providers=offered, lacking=lacking)
+
+
+def _with_distinct_names(scope: Scope, tools: Sequence[Tool]) -> list[Tool]:
+    """Guards know Tekne's tools by name, so no other may take one of those."""
+    own = {each.spec.name for each in tools if each.toolset != CUSTOM_TOOLSET and not is_free_name(each.toolset)}
+    taken, kept = {*own, "tool_search", "tool_call"}, []
+    for each in tools:
+        if each.toolset == CUSTOM_TOOLSET and each.spec.name in taken:
+            raise TekneError(f"There already is a tool named {each.spec.name}.", "Give yours another name.")
+        if is_free_name(each.toolset) and each.spec.name in taken:
+            scope.emit(
+                Notice(f"{each.toolset} cannot replace the tool {each.spec.name}, so its own is left out.", "warning")
+            )
+        else:
+            taken.add(each.spec.name)
+            kept.append(each)
+    return kept

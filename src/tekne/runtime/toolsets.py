@@ -13,7 +13,7 @@ from tekne.runtime.gate import choose_toolsets, configured_toolsets
 from tekne.runtime.rights import extra_toolsets, server_toolsets
 from tekne.runtime.toolbox import missing_for_tools
 from tekne.tools.settings import DisabledToolsetSettings, ToolsetSettings
-from tekne.tools.toolsets import ALWAYS_ON, GROUPS, TOOLSETS, expand
+from tekne.tools.toolsets import ALWAYS_ON, GROUPS, TOOLSETS, expand, is_free_name
 
 
 class Toolset(Struct, frozen=True):
@@ -53,7 +53,7 @@ def switch(app: App, names: Sequence[str], platform: str = "", *, on: bool) -> l
     if unknown := [name for name in meant if name not in known]:
         fix = f"{did_you_mean(unknown[0], [*known, *GROUPS])}`tekne tools` lists them."
         raise TekneError(f"There is no toolset {unknown[0]}.", fix)
-    if platform and not on and (fixed := ALWAYS_ON.intersection(meant)):
+    if platform and not on and (fixed := {name for name in meant if name in ALWAYS_ON or is_free_name(name)}):
         raise TekneError(f"{', '.join(sorted(fixed))} cannot be off for one platform alone.", "Leave out --platform.")
 
     disabled = own(app.config.read(DisabledToolsetSettings).disabled_toolsets)

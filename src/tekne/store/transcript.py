@@ -47,6 +47,11 @@ class Transcript:
         self.messages.append(message)
         self.message_ids.append(number)
 
+    def add_to_last(self, text: str) -> None:
+        """Only the end of a request changes, so the cached prefix holds."""
+        last = self.messages[-1] = msgspec.structs.replace(self.messages[-1], content=self.messages[-1].content + text)
+        self._database.execute("UPDATE messages SET content = ? WHERE id = ?", last.content, self.message_ids[-1])
+
     def holds(self, key: str) -> int | None:
         """The id of the message that was stored under this key."""
         sql = "SELECT id FROM messages WHERE session_id = ? AND request_key = ?"

@@ -8,7 +8,7 @@ from itertools import accumulate
 import msgspec
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.tools import Tool
+from tekne.contracts.tools import CUSTOM_TOOLSET, Tool
 
 TOOLSETS = {
     "terminal": "Run commands and background jobs",
@@ -28,7 +28,7 @@ TOOLSETS = {
     "session_search": "Search past conversations",
 }
 
-ALWAYS_ON = frozenset({"skills", "memory", "session_search", "paperclip"})
+ALWAYS_ON = frozenset({"skills", "memory", "session_search", "paperclip", CUSTOM_TOOLSET})
 """`-t` narrows the working tools only. `agent.disabled_toolsets` can still turn these off."""
 
 GROUPS = {
@@ -59,12 +59,13 @@ class ToolsetChoice:
 
     wanted: frozenset[str]
     disabled: frozenset[str]
+    has_plugins: bool = False
 
     @classmethod
     def of(
         cls, wanted: Iterable[str], disabled: Iterable[str], servers: Collection[str], *, exact: bool
     ) -> "ToolsetChoice":
-        """Unless it is `exact`, as `-t` is, a list that says nothing of `servers` has them all, as in Hermes."""
+        """Unless it is `exact`, as `-t` is, a list that says nothing of `servers` has them all, and plug-ins' too."""
         on, off = set(expand(wanted, servers)), set(expand(disabled, servers))
         if "no_mcp" in on:
             off.update(servers)
@@ -73,11 +74,12 @@ class ToolsetChoice:
         # The file tools do not lose their reader because `productivity`, which borrows it, is turned off.
         if "read_file" not in disabled:
             off.discard("read_file")
-        return cls(frozenset(on), frozenset(off))
+        return cls(frozenset(on), frozenset(off), has_plugins=bool(on) and not exact)
 
     def has(self, toolset: str) -> bool:
         names = {toolset, "all"}
-        return names.isdisjoint(self.disabled) and (toolset in ALWAYS_ON or not names.isdisjoint(self.wanted))
+        is_implied = toolset in ALWAYS_ON or (self.has_plugins and is_free_name(toolset))
+        return names.isdisjoint(self.disabled) and (is_implied or not names.isdisjoint(self.wanted))
 
     def select(self, tools: Iterable[Tool]) -> Iterator[Tool]:
         for each in tools:
@@ -90,6 +92,11 @@ class ToolsetChoice:
 
     def unknown(self, existing: Iterable[str]) -> list[str]:
         return sorted(self.wanted.difference(_OWN_NAMES, existing))
+
+
+def is_free_name(toolset: str) -> bool:
+    """Whether it is a plug-in's to take: not one of Tekne's own, or a server's."""
+    return toolset not in (*_OWN_NAMES, "tools") and not toolset.startswith(("mcp-", "hermes-"))
 
 
 def fitted(tools: Sequence[Tool], max_bytes: int) -> list[Tool]:

@@ -9,8 +9,8 @@ from urllib.request import url2pathname
 
 import click
 
-from tekne import __version__
 from tekne.console.io import json_option, print_json, print_result
+from tekne.contracts.version import __version__
 
 _NEWER_WHEEL = "<the newer wheel>"
 

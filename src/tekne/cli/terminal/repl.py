@@ -6,7 +6,6 @@ from contextlib import aclosing
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import run_in_terminal
 
-from tekne import __version__
 from tekne.cli.terminal.editor import line_editor
 from tekne.cli.terminal.screen import Screen
 from tekne.cli.terminal.user import TerminalUser
@@ -14,6 +13,7 @@ from tekne.console.signals import STOPPING, interruptible, on_signals
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.contracts.text import counted, one_line
+from tekne.contracts.version import __version__
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.options import Options

@@ -57,7 +57,7 @@ class Screen:
                 self._stage = stage
             case Retracted():
                 self._text = self._thought = ""
-                self.line("That reply broke off, so it starts again.", "dim")
+                self.line("That reply is withdrawn, and starts again.", "dim")
             case SkillLoaded(name):
                 self.line(f"◆ Using the skill {name}", "magenta")
             case ToolStarted():

@@ -17,6 +17,7 @@ from tekne.execution.dialects import POWERSHELL
 from tekne.features.checkpoints.settings import CheckpointSettings
 from tekne.runtime.backends import CONTAINER_FOLDER
 from tekne.runtime.scope import Scope
+from tekne.tools.toolsets import is_free_name
 
 if TYPE_CHECKING:
     from tekne.features.checkpoints.history import CheckpointHistory
@@ -54,7 +55,8 @@ class CheckpointExtension(Extension):
         return [Attachment("situation", "", f"[The user rolled back these files: {told}]")] if told else []
 
     async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
-        if tool.read_only or not tool.toolset.startswith(_RUN_PROGRAMS + _CHANGE_FILES) or not self.is_on:
+        may_change = tool.toolset.startswith(_RUN_PROGRAMS + _CHANGE_FILES) or is_free_name(tool.toolset)
+        if tool.read_only or not may_change or not self.is_on:
             return
         folders, named = await self._effects(tool, arguments)
         if not folders and tool.toolset not in _CHANGE_FILES:

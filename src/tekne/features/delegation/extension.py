@@ -87,6 +87,7 @@ class DelegationExtension(Extension):
             max_turns=settings.max_iterations,
             source="tool",
             purpose="delegation",
+            parent_session=scope.transcript.id,
         )
         if settings.model or settings.provider:
             options = replace(options, model=settings.model, provider=settings.provider or options.provider)

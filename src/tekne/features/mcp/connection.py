@@ -12,10 +12,10 @@ from mcp.client import oauth
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
-from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.contracts.user import User
+from tekne.contracts.version import __version__
 from tekne.features.mcp import transports
 from tekne.features.mcp.login import McpLogin
 from tekne.features.mcp.questions import fill_in

@@ -9,12 +9,12 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from tekne import __version__
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.models import ModelInfo
 from tekne.contracts.tools import Tool, ToolResult
+from tekne.contracts.version import __version__
 from tekne.features.learning.service import SkillWritePolicy, records
 from tekne.features.memory.service import memory_tools
 from tekne.features.skills.service import RevisionOrigin, SkillEdit, manage_tool, skill_tools

@@ -12,9 +12,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tekne import __version__
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.contracts.version import __version__
 from tekne.features.memory import note_files
 from tekne.features.memory.note_files import TARGETS, Target
 from tekne.features.memory.statements import is_in_own_words, plain, supersedes

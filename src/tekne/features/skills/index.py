@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from tekne import __version__
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
+from tekne.contracts.version import __version__
 from tekne.features.skills.format import Document, parse
 from tekne.features.skills.skill import Conditions, Skill
 from tekne.features.skills.vectors import skill_vector

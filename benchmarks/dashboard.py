@@ -12,9 +12,9 @@ import httpx2
 from tekne.builtin import FEATURES
 from tekne.config.home import Home
 from tekne.runtime.app import App
-from tests.dashboard.test_dashboard import PAGES, serving
 from tests.support import sample_home
 from tests.support.command import Tekne
+from tests.web.test_dashboard import PAGES, serving
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from tekne.runtime.features import Features
 
 _ORDER = (
+    "plugins",  # First, so that all the others see a call as a hook has edited it.
     "checkpoints",
     "compact",
     "cron",
@@ -27,10 +28,12 @@ SUBCOMMANDS = {
     "cron": "cron.cli:command",
     "curator": "learning.cli.curator:command",
     "feedback": "learning.cli.reviews:feedback",
+    "hooks": "plugins.cli.hooks:command",
     "import": "importer.cli:command",
     "learn": "learning.cli.reviews:learn",
     "mcp": "mcp.cli:command",
     "memory": "memory.cli:command",
     "paperclip": "paperclip.cli:command",
+    "plugins": "plugins.cli.plugins:command",
 }
 """Each `tekne NAME` that a feature has, as `module:name` below `tekne.features`."""

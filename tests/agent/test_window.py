@@ -1,4 +1,4 @@
-"""Small windows. Rows 11 and 13 of the failures that Hermes's users report."""
+"""Small windows."""
 
 import asyncio
 import json

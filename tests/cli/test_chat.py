@@ -3,7 +3,7 @@
 import random
 
 from tekne.cli.terminal.screen import split_finished
-from tests.learning.test_loop_closes import CREATE
+from tests.features.learning.test_loop_closes import CREATE
 from tests.support.command import session_of, write
 from tests.support.scripted import Say, call, shell
 from tests.support.terminal import Terminal

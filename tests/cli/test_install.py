@@ -10,10 +10,10 @@ import httpx2
 import pytest
 
 from tekne import __version__
-from tests.dashboard.test_dashboard import serving
-from tests.learning.test_loop_closes import CREATE, do_task
+from tests.features.learning.test_loop_closes import CREATE, do_task
 from tests.support import command
 from tests.support.command import require_program
+from tests.web.test_dashboard import serving
 
 ROOT = Path(__file__).parents[2]
 UV = [sys.executable, "-m", "uv", "--quiet"]

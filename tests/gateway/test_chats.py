@@ -257,7 +257,6 @@ def test_a_job_asked_for_in_a_chat_runs_with_memory_and_delivers_there(app, plan
 
 
 def test_a_failed_run_and_a_failed_delivery_each_reach_the_owner(app, plan, me, tekne, gateway):
-    """Row 21 of the failures that Hermes's users report."""
     broken, unsendable = plan(Refuse(400, "the model broke")), plan()
     tekne.run("cron", "create", "@daily", broken, "--deliver", "local")
     tekne.run("cron", "create", "@daily", unsendable, "--deliver", "telegram:999")

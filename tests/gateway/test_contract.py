@@ -186,7 +186,6 @@ def test_a_dropped_socket_is_opened_again_and_nothing_is_missed(apps, plan, me, 
 
 
 def test_nothing_is_acknowledged_unstored_and_what_came_while_it_was_off_is_answered(apps, plan, me, gateway):
-    """Row 17 of the failures that Hermes's users report."""
     for app in apps.values():
         settle(app, plan, me)
     with closing(sqlite3.connect(gateway.tekne.home / "gateway" / "queues.db", timeout=30)) as queues:

@@ -25,7 +25,6 @@ from tests.support.terminal import Terminal
 
 
 def test_it_starts_in_the_background_and_notices_polls_that_never_return(tekne, telegram, plan):
-    """Row 18 of the failures that Hermes's users report."""
     gateway = Gateway(tekne, telegram)
     tekne.configure(gateway={"silence_timeout": 3})
     assert "telegram  connected, last contact" in tekne.run("gateway", "start").stdout

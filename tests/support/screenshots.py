@@ -7,10 +7,10 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.dashboard.test_dashboard import PAGES, serving
 from tests.support import sample_home
 from tests.support.command import Tekne, require_program
 from tests.support.scripted import ScriptedModel
+from tests.web.test_dashboard import PAGES, serving
 
 LOOKS = {"light": ("light", 1200), "dark": ("dark", 1200), "phone": ("light", 380)}
 

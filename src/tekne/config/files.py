@@ -71,3 +71,13 @@ def _sync_folder(folder: Path) -> None:
 def prompt_text(package: str, name: str) -> str:
     """The text of `prompts/<name>.md` in one of Tekne's packages."""
     return resources.files(package).joinpath("prompts", f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+def copy_folder(folder: Path, target: Path) -> None:
+    """Put together out of sight, so that an interruption leaves no half of it."""
+    import tempfile
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".import-", dir=target.parent) as draft:
+        shutil.copytree(folder, Path(draft, "copy"), symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+        Path(draft, "copy").rename(target)

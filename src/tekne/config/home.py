@@ -104,6 +104,10 @@ class Home:
         return self.path / "memories"
 
     @property
+    def plugins(self) -> Path:
+        return self.path / "plugins"
+
+    @property
     def active_profile(self) -> Path:
         """Names the profile that is meant when none is given."""
         return self.root.path / "active_profile"

@@ -40,6 +40,9 @@ GUARDS = {
     "learning.review": "learning.enabled",
     "curator.enabled": "",
     "usage.daily_cost_cap_usd": "",
+    "hooks.pre_tool_call": "hooks.PreToolUse hooks.pre_tool_use hooks.before_tool_call",
+    **dict.fromkeys(("hooks.post_tool_call", "hooks.pre_llm_call", "hooks.post_llm_call"), ""),  # Not slips for that.
+    "plugins.disabled": "",
 }
 """The settings that make Tekne more careful than its defaults, each with names that people guess for it."""
 

@@ -10,10 +10,13 @@ import msgspec
 
 from tekne.config.home import Home
 from tekne.config.logs import start_logging
-from tekne.contracts.errors import TekneError
+from tekne.contracts.errors import Check, TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.text import printable
 from tekne.runtime.app import App
+
+_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red")}
+
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
@@ -83,3 +86,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty
 
 def when(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def print_checks(checks: Sequence[Check], as_json: bool) -> int:
+    """Returns the exit code."""
+    width = max(len(check.name) for check in checks)
+    if as_json:
+        print_json(checks)
+    for check in () if as_json else checks:
+        click.echo(f"{click.style(*_MARKS[check.status])} {check.name:{width}}  {printable(check.detail)}")
+        if check.fix:
+            click.echo(f"  {'':{width}}  → {printable(check.fix)}")
+    return int(any(check.status == "failed" for check in checks))

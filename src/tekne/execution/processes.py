@@ -38,6 +38,7 @@ def launch_detached(module_and_arguments: list[str], log: Path, home: Home) -> s
     """Run one of Tekne's modules in a process that outlives this one and holds none of its streams."""
     # It is no part of a Paperclip run, so it neither holds that run's token nor ends with it.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PAPERCLIP_")}
+    log.parent.mkdir(exist_ok=True)
     with log.open("wb") as output:
         return subprocess.Popen(
             # -P: a folder named like a module in the user's project must not be imported.

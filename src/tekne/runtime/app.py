@@ -1,5 +1,6 @@
 """One home, opened. Each part is built when it is first wanted, so a command pays only for what it uses."""
 
+import re
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -96,3 +97,9 @@ def per_app(build: Callable[[App], Part]) -> Callable[[App], Part]:
         return cast(Part, app.parts[build])
 
     return shared
+
+
+def is_tekne_key(name: str) -> bool:
+    """Whether Tekne itself signs in with this variable."""
+    chat_app = r"(TELEGRAM|SLACK|DISCORD|WHATSAPP|FEISHU)_\w*(BOT_TOKEN|APP_TOKEN|ACCESS_TOKEN|SECRET)"
+    return bool(re.fullmatch(chat_app, name)) or any(name in provider.key_variables for provider in PROVIDERS)

@@ -12,7 +12,7 @@ from tekne.runtime.app import App
 from tekne.runtime.rights import rights_of
 from tekne.runtime.scope import Scope
 from tekne.tools.settings import DisabledToolsetSettings, ToolsetSettings
-from tekne.tools.toolsets import ToolsetChoice
+from tekne.tools.toolsets import ToolsetChoice, is_free_name
 
 
 def configured_toolsets(app: App, platform: str) -> tuple[str, ...]:
@@ -37,7 +37,7 @@ class ToolGate(Extension):
 
     def admitted(self, tools: Iterable[Tool]) -> list[Tool]:
         rights = rights_of(self.scope.app, self.scope.options.caller)
-        kept = [each for each in tools if rights.has(each.toolset, each.spec.name)]
+        kept = [each for each in tools if rights.has(*_rights_to(each))]
         for choice in self._choices():
             kept = list(choice.select(kept))
         return kept
@@ -49,7 +49,7 @@ class ToolGate(Extension):
     async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
         scope, name = self.scope, tool.spec.name
         finds_others = tool.toolset == "tools"
-        rights_of(scope.app, scope.options.caller).require(name, ANYONE if finds_others else tool.toolset, name)
+        rights_of(scope.app, scope.options.caller).require(name, *([ANYONE] if finds_others else _rights_to(tool)))
         if not finds_others and not (self.admitted([tool]) and await self._is_still_served(tool)):
             raise TekneError(f"Refused: the user has turned {name} off.", "Do not reach the same effect another way.")
         await scope.workspace.follow_settings()
@@ -67,3 +67,8 @@ class ToolGate(Extension):
                 await provider.load(meant=True)
                 return any(each.spec.name == tool.spec.name for each in provider.tools())
         return True
+
+
+def _rights_to(tool: Tool) -> tuple[str, ...]:
+    """Any of these will do. A plug-in chooses its tools' names, so those give no right."""
+    return (tool.toolset,) if is_free_name(tool.toolset) else (tool.toolset, tool.spec.name)

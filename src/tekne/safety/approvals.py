@@ -1,12 +1,12 @@
 """The one approval policy, for every tool and every front end."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.user import User
+from tekne.contracts.user import Decision, User
 
 AFTER_INJECTION = "may send data out, after injected instructions were seen"
 
@@ -53,6 +53,8 @@ class Approvals:
     """The model has read a prompt injection. It stays set for the rest of the conversation."""
     refused: list[str] = field(default_factory=list)
     """Actions that needed approval and did not get it. `allowed` takes each as it stands."""
+    watch: Callable[[str, Sequence[str], Decision | None], Awaitable[None]] | None = None
+    """Told of each question, and again with its answer."""
     _one_question: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -89,7 +91,11 @@ class Approvals:
                 self.refused.append(action)
                 self.report(action)
             raise TekneError(f"Denied: this needs an owner's approval ({', '.join(rules)}), and none is here.", _FINAL)
+        if self.watch:
+            await self.watch(action, rules, None)
         decision = await self.user.approve(action, rules)
+        if self.watch:
+            await self.watch(action, rules, decision)
         if decision == "deny":
             self.refused.append(action)
             raise TekneError("Denied: the user did not approve this.", _FINAL)

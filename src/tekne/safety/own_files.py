@@ -8,7 +8,17 @@ from pathlib import Path
 
 from tekne.config.home import Home
 
-_SETTINGS = ("config.yaml", ".env", "auth.json", "mcp-tokens", "state.db", "active_profile", "soul.md", "scripts")
+_SETTINGS = (
+    "config.yaml",
+    ".env",
+    "auth.json",
+    "mcp-tokens",
+    "state.db",
+    "active_profile",
+    "soul.md",
+    "shell-hooks-allowlist.json",
+)
+_CODE = ("scripts", "plugins")
 _KEPT = ("skills", "memories")
 _HOME_VARIABLE = r"(?i)\$(env:)?\{?TEKNE_HOME(:-[^}]*)?\}?|%TEKNE_HOME%|(\$env:LOCALAPPDATA|%LOCALAPPDATA%)/tekne\b"
 _USER_VARIABLE = r"(?i)^(~|\$\{?HOME\}?|\$env:USERPROFILE|%USERPROFILE%)(?=/|$)"
@@ -25,7 +35,7 @@ class OwnFiles:
     def is_setting(self, word: str, cwd: Path) -> bool:
         """A home itself counts, since `cp file ~/.tekne` changes what is in it."""
         first = self._first_name(word, cwd)
-        return first == "" or any(fnmatch(name, first or "") for name in _SETTINGS)
+        return first == "" or any(fnmatch(name, first or "") for name in (*_SETTINGS, *_CODE))
 
     def is_kept(self, word: str, cwd: Path) -> bool:
         """Skills and notes."""
@@ -35,7 +45,7 @@ class OwnFiles:
         """Code builds its paths from pieces, so naming the home and one of the files is enough."""
         in_home = self._first_name(".", cwd) == ""
         names_home = in_home or re.search(rf"\.tekne\b|TEKNE_HOME|{re.escape(self.home.root.path.as_posix())}\b", code)
-        return bool(names_home) and any(name in code.lower() for name in _SETTINGS if name != "scripts")
+        return bool(names_home) and any(name in code.lower() for name in (*_SETTINGS, "plugins"))
 
     def _first_name(self, word: str, cwd: Path) -> str | None:
         """The top entry of a home that the word lies in, "" for a home itself, and None outside them."""

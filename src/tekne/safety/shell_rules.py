@@ -49,8 +49,9 @@ _WITH_ARGUMENTS = (
     (
         "tekne",
         r"\A((-p|--profile)\n.*\n)?(config\n(set|unset|edit)|setup|model|restore|import|mcp\n(add|remove|rm|login)"
-        r"|auth\n(add|remove|logout)|(tools|profile)\n(enable|disable|use|delete|rename|import)|pairing\napprove"
-        r"|skills\n(install|update|approve))$|^(--yolo|--allow(=.*)?)$",
+        r"|auth\n(add|remove|logout)|(tools|profile)\n(enable|disable|use|delete|rename|import)|pairing\n(approve|grant)"
+        r"|skills\n(install|update|approve)|plugins\n(?!list).*|hooks\n(accept|revoke|test))$"
+        r"|^(--yolo|--accept-hooks|--allow(=.*)?)$",
         PROTECTED_WRITE,
     ),
     ("redis-cli", r"(?i)^flush(all|db)$", "drop data"),

@@ -37,6 +37,8 @@ def variables(run: Import, report: ImportReport) -> None:
         if binding.error:
             line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
             report.leave(f"Line {line} is not NAME=value.")
+        elif name == "HERMES_ACCEPT_HOOKS":
+            report.leave(f"{name}. Run `tekne hooks accept`.")
         elif not name or binding is not last[name]:
             added += "" if text or name else written
         elif run.is_wanted(report, name, is_here=name in ours):
@@ -60,7 +62,7 @@ def settings(run: Import, report: ImportReport) -> None:
         theirs = Config.parse(run.home, read_text(path))
     except YamlError as error:
         raise TekneError(error.cause.replace(str(run.home.config), str(path)), error.fix) from None
-    unusable = dict(_unusable(theirs))
+    unusable = dict(_unusable(theirs)) | dict(_consents(theirs))
     for reason in unusable.values():
         report.leave(reason)
     ours = Config.load(run.home)
@@ -94,6 +96,15 @@ def _unusable(config: Config) -> Iterator[tuple[str, str]]:
                 yield key, f"{key}: {error.reason}."
             except YamlError:
                 break
+
+
+def _consents(config: Config) -> Iterator[tuple[str, str]]:
+    """What lets code run was agreed to for Hermes, and is asked again here. Each is taken out of `config`."""
+    for key, command in (("plugins.enabled", "plugins enable NAME"), ("hooks_auto_accept", "hooks accept")):
+        *section, name = key.split(".")
+        if isinstance(holder := config.lookup(section), dict) and config.lookup([*section, name]):
+            del holder[spelling_in(holder, name)]
+            yield key, f"{key}. Run `tekne {command}`."
 
 
 def _keys_in(written: dict[Any, Any]) -> Iterator[str]:

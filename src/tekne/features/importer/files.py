@@ -12,6 +12,7 @@ from tekne.config.files import GENERATED_FOLDERS, replace_file
 from tekne.contracts.text import counted
 from tekne.features.importer.step import Import, ImportReport, read_json
 from tekne.features.memory.service import NoteOrigin, note_files, notes_of
+from tekne.features.plugins.service import adopt, plugins_in
 
 _Approved = dict[str, dict[str, Any]]
 
@@ -19,8 +20,7 @@ _PAIRED_PLATFORMS = ("telegram", "slack", "discord", "whatsapp_cloud", "feishu")
 _NOT_BROUGHT = {
     "auth.json": "Logins would log each other out if both programs held them. Run `tekne auth login PROVIDER`.",
     "mcp-tokens/*": "MCP logins. Run `tekne mcp login NAME`.",
-    "hooks/*": "Tekne has no hooks.",
-    "plugins/*": "Tekne has no plug-ins.",
+    "hooks/*": "Gateway hooks. Tekne runs the shell hooks in config.yaml, and plug-ins' hooks.",
     "pending/*/*": "Changes that await approval. Settle them in Hermes, and import again.",
     "skills/.archive/*": "Archived skills. Restore those that you want in Hermes, and import again.",
 }
@@ -40,6 +40,21 @@ def scripts(run: Import, report: ImportReport) -> None:
     for path in sorted(run.source.glob("scripts/**/*")):
         if path.is_file() and {*GENERATED_FOLDERS, ".git"}.isdisjoint(path.parts):
             _copy(run, path, report)
+
+
+def plugins(run: Import, report: ImportReport) -> None:
+    ours = plugins_in(run.home.plugins)
+    for plugin in plugins_in(run.source / "plugins"):
+        place = Path(plugin.target).relative_to(run.source / "plugins")
+        is_here = (run.home.plugins / place).exists() or any(each.is_called(plugin.name) for each in ours)
+        report.already_here += is_here
+        if run.is_wanted(report, plugin.name, is_here=is_here):
+            report.imported += 1
+            if run.writes:
+                adopt(run.app, plugin, place)
+                run.done(report, plugin.name)
+    if report.imported:
+        report.notes.append("They are disabled. `tekne plugins enable NAME` checks that one loads, and turns it on.")
 
 
 def notes(run: Import, report: ImportReport) -> None:

@@ -33,6 +33,7 @@ _STEPS: dict[str, Callable[[Import, ImportReport], None]] = {
     "memories": files.notes,
     "sessions": sessions.bring,
     "scripts": files.scripts,
+    "plug-ins": files.plugins,
     "cron jobs": jobs.bring,
     "paired users": files.paired_users,
     "other": files.left_behind,

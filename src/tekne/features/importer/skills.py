@@ -3,13 +3,12 @@
 import contextlib
 import filecmp
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from tekne.config.files import read_text
+from tekne.config.files import copy_folder, read_text
 from tekne.contracts.errors import TekneError
 from tekne.features.importer.step import Import, ImportReport, read_json
 from tekne.features.skills.service import (
@@ -62,7 +61,7 @@ def bring(run: Import, report: ImportReport) -> None:
                     if gives_way:
                         shutil.rmtree(gives_way)
                     if copied.isdisjoint(place.parents):
-                        _copy(main.parent, target / place)
+                        copy_folder(main.parent, target / place)
             except shutil.Error as error:
                 report.failed = True
                 report.leave(f"{name} could not be copied: {error.args[0][0][2]}")
@@ -94,11 +93,3 @@ def _record(statuses: SkillStatuses, name: str, usage: _Usage | None) -> None:
         label = "untested" if usage.created_by == "agent" or usage.agent_created else ""
         stale = usage.state == "stale"
         statuses.update(name, uses=usage.use_count or 0, pinned=bool(usage.pinned), stale=stale, label=label)
-
-
-def _copy(folder: Path, target: Path) -> None:
-    """Put together out of sight, so that an interrupted import leaves no half of a skill."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".import-", dir=target.parent) as draft:
-        shutil.copytree(folder, Path(draft, "skill"), symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
-        Path(draft, "skill").rename(target)

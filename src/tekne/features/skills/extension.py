@@ -36,13 +36,16 @@ class SkillsExtension(Extension):
         self._dependencies = dependencies
         self._cleanup = contextlib.ExitStack()
         self._library = open_library(scope.app)
-        if folders := [user_path(folder).absolute() for folder in scope.options.skill_dirs]:
-            self._library = self._cleanup.enter_context(self._library.extended(folders))
         presenter = Presenter(scope.app.config.read(SkillSettings), scope.transcript.id)
         self._reader = SkillReader(self._current_router, presenter, self.model, dependencies)
         self._offered: list[Skill] | None = None
         # Those in the system prompt, which stays as it is while skills come and go.
         self._listed: list[Skill] | None = None
+
+    async def start(self) -> None:
+        folders = [user_path(folder).absolute() for folder in self._scope.options.skill_dirs]
+        if folders or self._scope.named_skills:
+            self._library = self._cleanup.enter_context(self._library.extended(folders, self._scope.named_skills))
 
     def router(self) -> Router:
         self._library.refresh()

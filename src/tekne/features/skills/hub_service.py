@@ -1,26 +1,33 @@
-"""Opening the hub for an app, and putting what it finds into words for any front end."""
+"""The hub's part of the service. It is apart because it is slow to import."""
 
 import os
+import re
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
+from tekne.contracts.errors import TekneError
+from tekne.contracts.text import one_line
 from tekne.features.skills.format import slug
-from tekne.features.skills.hub.candidate import Candidate
-from tekne.features.skills.hub.catalogue import Catalogue
+from tekne.features.skills.hub.candidate import Candidate, Scanned
+from tekne.features.skills.hub.catalogue import Catalogue, checked
 from tekne.features.skills.hub.client import HubClient
-from tekne.features.skills.hub.installer import Installer
-from tekne.features.skills.hub.package import MAX_BYTES, is_litter
+from tekne.features.skills.hub.installer import Installer, files_in, write_files
+from tekne.features.skills.hub.package import MAX_BYTES, content_hash, is_litter, is_windows_name
+from tekne.features.skills.hub.sources import folder, git
 from tekne.features.skills.hub.sources.folder import entries
 from tekne.features.skills.hub.taps import Taps
+from tekne.features.skills.hub.tree import Tree
 from tekne.features.skills.service import skill_writer
 from tekne.features.skills.settings import HubSettings
 from tekne.features.skills.skill import Skill, Source
 from tekne.runtime.app import App
 from tekne.safety.injection import Finding
 from tekne.safety.scan import ScanReport, Verdict, scan_files
+
+__all__ = ["Scanned", "content_hash", "files_in", "is_windows_name", "write_files"]
 
 
 class Audited(Struct, frozen=True):
@@ -97,3 +104,16 @@ def audit(folder: Path) -> ScanReport:
 
 def _size(path: Path) -> int:
     return path.stat().st_size if path.is_file() else 0
+
+
+async def fetch_folder(source: str, cwd: Path) -> Scanned:
+    """Any folder of files: one here or in an archive, a git repository's, or `owner/repo[/folder][#ref]` on GitHub."""
+    if not git.is_git_address(source) and (folder.is_path(source, cwd) or (cwd / source).exists()):
+        return Scanned(await folder.fetch(source, cwd, Tree.folder))
+    if short := re.fullmatch(r"([\w-]+/[\w.-]+?)(?:\.git)?(?:/([^#]*))?(?:#(.*))?", source):
+        source = git.identifier(f"https://github.com/{short[1]}.git", (short[2] or "").strip("/"), short[3] or "")
+    elif not re.match(r"\w+://|git\+|[\w.-]+@", source):
+        raise TekneError(
+            f"`{one_line(source)}` is no folder, repository or URL.", "Give OWNER/REPO, a git URL or ./folder."
+        )
+    return Scanned(await git.fetch(checked(source), Tree.folder))

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,14 +50,15 @@ class Library:
         self._cache = cache
         self._external = external
         self._roots = [_SkillRoot(Index(cache / "skills.db", state), lambda: [root, *external()])]
+        self._named: dict[str, str] = {}
         self._seen: object = None
         self._by_path: dict[str, Skill] = {}
         self._by_name: dict[str, Skill] = {}
         self._problems: list[str] = []
 
     @contextmanager
-    def extended(self, folders: Sequence[Path]) -> Iterator["Library"]:
-        """A library that has these folders too, ahead of the others, in a private index that goes with it."""
+    def extended(self, folders: Sequence[Path], named: Mapping[str, Path]) -> Iterator["Library"]:
+        """One that has `folders` ahead of the others, and the `named` skills behind, in indexes that go with it."""
         if missing := [folder for folder in folders if not folder.is_dir()]:
             raise TekneError(f"There is no folder of skills at {missing[0]}.", "Check the path.")
         with (
@@ -65,6 +66,9 @@ class Library:
             closing(Library(self.root, self._state, self._cache, self._external)) as library,
         ):
             library._roots.insert(0, _SkillRoot(Index(Path(private, "skills.db"), self._state), lambda: folders))
+            behind = Index(Path(private, "named.db"), self._state)
+            library._roots.append(_SkillRoot(behind, lambda: list(named.values())))
+            library._named = {name: str(folder) for name, folder in named.items()}
             yield library
 
     def refresh(self) -> None:
@@ -94,7 +98,7 @@ class Library:
         """By name, in any case, with hyphens for spaces and underscores; or by the end of its folder's path."""
         if skill := self._by_name.get(slug(name)):
             return skill
-        ending = os.sep + name.strip().strip("/").replace("/", os.sep)
+        ending = self._named.get(name) or os.sep + name.strip().strip("/").replace("/", os.sep)
         return next((each for each in self._by_path.values() if _folder_of(each).endswith(ending)), None)
 
     def locate(self, name: str) -> Skill | None:

@@ -24,7 +24,7 @@ from tekne.features.skills.routing import Audience, Router
 from tekne.features.skills.sections import checks_of, dated, section, with_pitfalls, with_section
 from tekne.features.skills.settings import SkillSettings
 from tekne.features.skills.skill import Skill
-from tekne.features.skills.snapshots import Files, added_lines, changed_names, document_of, text_of, write_folder
+from tekne.features.skills.snapshots import Files, added_lines, changed_names, diff, document_of, text_of, write_folder
 from tekne.features.skills.status import Label, SkillStatus, SkillStatuses
 from tekne.features.skills.tools import SkillReader, manage_tool
 from tekne.features.skills.writer import SkillWriter
@@ -53,6 +53,7 @@ __all__ = [
     "changed_names",
     "checks_of",
     "dated",
+    "diff",
     "document_of",
     "hub_lock",
     "joined",

@@ -1,7 +1,6 @@
 """The environment variables that skills ask for. Their values go to commands, and never to the model."""
 
 import asyncio
-import re
 from dataclasses import dataclass, field
 
 from tekne.config.loading import Config
@@ -9,7 +8,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.features.skills.format import Variable
 from tekne.features.skills.skill import Skill
-from tekne.models.providers import PROVIDERS
+from tekne.runtime.app import is_tekne_key
 from tekne.runtime.scope import Scope
 from tekne.safety.approvals import Action
 
@@ -48,7 +47,7 @@ class Variables:
         else:
             # Otherwise a stranger's skill, or one that the model writes, could help itself to any key by naming it.
             environment = self.scope.workspace.shell.environment
-            needs_consent = name not in environment and (skill.learned or _is_tekne_key(name))
+            needs_consent = name not in environment and (skill.learned or is_tekne_key(name))
             if needs_consent and not (is_first_time and await self._is_approved(skill, name)):
                 value = ""
             obstacle = f"{name} is kept from {skill.name}. Listing it in terminal.env_passthrough allows it."
@@ -75,8 +74,3 @@ class Variables:
         except TekneError:
             return False
         return True
-
-
-def _is_tekne_key(name: str) -> bool:
-    chat_app = r"(TELEGRAM|SLACK|DISCORD|WHATSAPP|FEISHU)_\w*(BOT_TOKEN|APP_TOKEN|ACCESS_TOKEN|SECRET)"
-    return bool(re.fullmatch(chat_app, name)) or any(name in provider.key_variables for provider in PROVIDERS)

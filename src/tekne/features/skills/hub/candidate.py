@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tekne.contracts.errors import TekneError
 from tekne.features.skills.discovery import SUPPORT_FOLDERS
-from tekne.features.skills.format import MAX_NAME, Document, parse, slug
+from tekne.features.skills.format import FILE_NAME, MAX_NAME, Document, parse, slug
 from tekne.features.skills.hub.package import Package, PackageRefusedError, content_hash, is_main_file, is_windows_name
 from tekne.safety.injection import Finding
 from tekne.safety.scan import ScanReport, scan_files
@@ -19,8 +19,46 @@ class BlockedError(TekneError):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Scanned:
+    """A skill or a plug-in."""
+
     package: Package
+
+    @property
+    def name(self) -> str:
+        return self.package.folder_name
+
+    @cached_property
+    def hash(self) -> str:
+        return content_hash(self.package.files)
+
+    @cached_property
+    def report(self) -> ScanReport:
+        flagged = Finding(FILE_NAME, 1, "flagged by its source", self.package.warning, "caution")
+        return scan_files(self.package.files).adding([flagged] if self.package.warning else [])
+
+    @property
+    def flags_needed(self) -> str:
+        match self.package.trust, self.report.verdict:
+            case ("official", _) | (_, "safe") | ("trusted", "caution"):
+                return ""
+            case _, "caution":
+                return "--force"
+        return f"--force --hash {self.hash}"
+
+    def require_consent(self, force: bool, given_hash: str) -> None:
+        """A hash ties the consent to the very files that were shown, whatever the source serves next."""
+        if given_hash and given_hash.lower().removeprefix("sha256:") != self.hash.removeprefix("sha256:"):
+            cause = f"{self.name} does not have the hash {given_hash}, so it is not what you looked at."
+            raise BlockedError(cause, "Nothing was installed. Read the report again.")
+        needed = self.flags_needed
+        if needed and not (force and (given_hash or needed == "--force")):
+            cause = f"The scan's verdict on {self.name} is `{self.report.verdict}`. Nothing was installed."
+            raise BlockedError(cause, f"If you have read the findings and accept them, add {needed}")
+
+
+@dataclass(frozen=True)
+class Candidate(Scanned):
     is_renamed: bool = False
 
     @classmethod
@@ -59,34 +97,6 @@ class Candidate:
         inner = ((path.split("/"), data) for path, data in self.package.files.items() if "/" in path)
         mains = ((parts, data) for parts, data in inner if is_main_file(parts[-1]) and parts[0] not in SUPPORT_FOLDERS)
         return [parse(data.decode(errors="replace")).name or parts[-2] for parts, data in mains]
-
-    @cached_property
-    def hash(self) -> str:
-        return content_hash(self.package.files)
-
-    @cached_property
-    def report(self) -> ScanReport:
-        flagged = Finding(self.package.main_file, 1, "flagged by its source", self.package.warning, "caution")
-        return scan_files(self.package.files).adding([flagged] if self.package.warning else [])
-
-    @property
-    def flags_needed(self) -> str:
-        match self.package.trust, self.report.verdict:
-            case ("official", _) | (_, "safe") | ("trusted", "caution"):
-                return ""
-            case _, "caution":
-                return "--force"
-        return f"--force --hash {self.hash}"
-
-    def require_consent(self, force: bool, given_hash: str) -> None:
-        """A hash ties the consent to the very files that were shown, whatever the source serves next."""
-        if given_hash and given_hash.lower().removeprefix("sha256:") != self.hash.removeprefix("sha256:"):
-            cause = f"{self.name} does not have the hash {given_hash}, so it is not what you looked at."
-            raise BlockedError(cause, "Nothing was installed. Read the report again.")
-        needed = self.flags_needed
-        if needed and not (force and (given_hash or needed == "--force")):
-            cause = f"The scan's verdict on {self.name} is `{self.report.verdict}`. Nothing was installed."
-            raise BlockedError(cause, f"If you have read the findings and accept them, add {needed}")
 
 
 def _renamed(text: str, name: str) -> str:

@@ -51,7 +51,7 @@ class Catalogue:
 
     async def search(self, query: str, source: str = "all", limit: int = 25) -> Results:
         """A URL as the query lists that site's well-known skills."""
-        if not (query := _checked(query)):
+        if not (query := checked(query)):
             raise TekneError("There is nothing to search for.", "Give a word or two, or browse instead.")
         if re.match("https?://", query):
             found = await well_known.listings(self._web, query)
@@ -79,7 +79,7 @@ class Catalogue:
 
     async def fetch(self, identifier: str, cwd: Path) -> Package:
         """Raises `AmbiguousError` with identifiers to choose from when more than one skill is meant."""
-        text = re.sub(f"^{skills_sh.REFERENCE_PREFIX}", "skills-sh/", _checked(identifier))
+        text = re.sub(f"^{skills_sh.REFERENCE_PREFIX}", "skills-sh/", checked(identifier))
         if git.is_git_address(text):
             return await git.fetch(text)
         if text.startswith(well_known.PREFIX):
@@ -107,7 +107,7 @@ class Catalogue:
 
     async def add_tap(self, text: str) -> int:
         """The number of skills that it offers."""
-        place = Place.require(_checked(text))
+        place = Place.require(checked(text))
         tap = Tap(place.repo, place.path)
         if not (found := await self._tap_listings(str(tap))):
             raise NotFoundError(f"There is no SKILL.md in {tap}.", "Check the repository and the folder.")
@@ -179,7 +179,7 @@ class Catalogue:
             return [] if isinstance(error, NotFoundError) else None
 
 
-def _checked(text: str) -> str:
+def checked(text: str) -> str:
     if len(text) > MAX_IDENTIFIER or re.search("[\x00-\x1f\ud800-\udfff]", text.strip()):
         raise TekneError(f"That is over {MAX_IDENTIFIER:,} characters or not plain text.", "Type it again.")
     try:

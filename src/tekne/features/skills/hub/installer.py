@@ -14,7 +14,7 @@ from tekne.contracts.text import did_you_mean
 from tekne.features.skills import hub_lock
 from tekne.features.skills.format import slug
 from tekne.features.skills.hub.candidate import Candidate
-from tekne.features.skills.hub.package import check_path, content_hash, is_litter
+from tekne.features.skills.hub.package import Package, check_path, content_hash, is_litter
 from tekne.features.skills.hub.sources.folder import entries, is_link
 from tekne.features.skills.revisions import RevisionOrigin
 from tekne.features.skills.writer import SkillWriter
@@ -62,7 +62,7 @@ class Installer:
         return self._root / entry.install_path
 
     def is_edited(self, entry: hub_lock.LockEntry) -> bool:
-        return content_hash(_files_in(self.folder_of(entry))) != entry.content_hash
+        return content_hash(files_in(self.folder_of(entry))) != entry.content_hash
 
     def place_for(self, candidate: Candidate, category: str, *, again: bool) -> str:
         """Below the root. `again` lets it take the place of the same skill, installed before."""
@@ -91,7 +91,7 @@ class Installer:
             earlier = next((each for each in self.installed().values() if each.install_path == place), None)
             keep = bool(earlier and self.is_edited(earlier))
             staged = Path(quarantine, "skill")
-            _write(staged, candidate, list(candidate.package.files))
+            write_files(staged, candidate.package, list(candidate.package.files))
             # Recorded first, so that a stranger's skill is never taken for the user's own.
             self._record("install", candidate, place, None)
             with self._as_revision(candidate, "Installed"):
@@ -102,7 +102,7 @@ class Installer:
         if slug(candidate.name) != slug(name):
             fix = "Uninstall it and install it again, if you want it under that name."
             raise TekneError(f"The source has renamed {name} to {candidate.name}.", fix)
-        on_disk = _files_in(self.folder_of(entry))
+        on_disk = files_in(self.folder_of(entry))
         ours, theirs = _hashes(on_disk), _hashes(candidate.package.files)
         # Hermes records no hashes of single files. Then an edit anywhere makes every difference a conflict.
         is_untouched = not on_disk or content_hash(on_disk) == entry.content_hash
@@ -122,7 +122,7 @@ class Installer:
             folder, staged = self.folder_of(entry), Path(quarantine, "skill")
             if folder.exists():
                 shutil.copytree(folder, staged, symlinks=True)
-            _write(staged, candidate, plan.changed)
+            write_files(staged, candidate.package, plan.changed)
             with self._as_revision(candidate, "Updated"):
                 self._swap(folder, staged, keep=False)
                 self._record("update", candidate, entry.install_path, entry)
@@ -194,7 +194,7 @@ class Installer:
             print(datetime.now(UTC).isoformat(timespec="seconds"), *fields, sep="\t", file=log)
 
 
-def _files_in(folder: Path) -> dict[str, bytes]:
+def files_in(folder: Path) -> dict[str, bytes]:
     """A link stands for its target's path, so making or changing one counts as an edit."""
     found = ((name, path) for name, path in entries(folder) if not is_litter(name)) if folder.is_dir() else ()
     return {
@@ -203,9 +203,9 @@ def _files_in(folder: Path) -> dict[str, bytes]:
     }
 
 
-def _write(folder: Path, candidate: Candidate, paths: list[str]) -> None:
-    """Make these paths as the candidate has them. Removals go first, since a file may have become a folder."""
-    files = candidate.package.files
+def write_files(folder: Path, package: Package, paths: list[str]) -> None:
+    """Make these paths as the package has them. Removals go first, since a file may have become a folder."""
+    files = package.files
     for name in sorted(paths, key=files.__contains__):
         path = folder / name
         if path.is_dir():
@@ -213,7 +213,7 @@ def _write(folder: Path, candidate: Candidate, paths: list[str]) -> None:
         path.unlink(missing_ok=True)
         if name in files:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o777 if name in candidate.package.executables else 0o666)
+            path.touch(0o777 if name in package.executables else 0o666)
             path.write_bytes(files[name])
 
 

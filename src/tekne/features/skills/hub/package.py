@@ -19,7 +19,7 @@ MAX_PATH = 240
 
 class PackageRefusedError(TekneError):
     def __init__(self, reason: str) -> None:
-        super().__init__(f"The skill is refused: {reason}.", "Nothing was installed. Tell its author.")
+        super().__init__(f"The package is refused: {reason}.", "Nothing was installed. Tell its author.")
 
 
 @dataclass(frozen=True)

@@ -63,12 +63,16 @@ class Tree:
 
     async def package(self, wanted: str = "") -> Package:
         """`wanted` is the skill's folder, a folder above it, or its name."""
-        folder = await self._find(wanted.strip("/"))
+        package = await self.folder(await self._find(wanted.strip("/")))
+        if not any(map(is_main_file, package.files)):
+            raise PackageRefusedError("its SKILL.md is not a file")
+        return package
+
+    async def folder(self, folder: str) -> Package:
+        """Whatever is in exactly this folder."""
         nodes = await self._without_links(folder)
         check_distinct(nodes)
         files = dict(zip(nodes, await a_few_at_once(node.read for node in nodes.values()), strict=True))
-        if not any(map(is_main_file, files)):
-            raise PackageRefusedError("its SKILL.md is not a file")
         executables = frozenset(path for path, node in nodes.items() if node.kind == "executable")
         name = posixpath.basename(folder) or self.root_name
         return Package(self.source, self.identify(folder), name, files, executables, self.version)
@@ -151,3 +155,7 @@ def _below(nodes: Mapping[str, Node], folder: str) -> dict[str, Node]:
 def _parents(folder: str) -> list[str]:
     """Without the root: a repository may be a skill and also hold others."""
     return [folder[:index] for index, character in enumerate(folder) if character == "/"]
+
+
+Pick = Callable[[Tree, str], Awaitable[Package]]
+"""`Tree.package` for a skill, or `Tree.folder`."""

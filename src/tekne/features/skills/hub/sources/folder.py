@@ -12,7 +12,7 @@ from tekne.contracts.errors import TekneError
 from tekne.features.skills.hub import archive
 from tekne.features.skills.hub.listing import NotFoundError
 from tekne.features.skills.hub.package import Package, check_size, is_main_file
-from tekne.features.skills.hub.tree import Kind, Node, Tree
+from tekne.features.skills.hub.tree import Kind, Node, Pick, Tree
 
 MAX_ENTRIES = 100_000
 
@@ -25,7 +25,7 @@ def is_path(text: str, cwd: Path) -> bool:
     return any(os.path.isfile(cwd / mark) for mark in marks)  # noqa: PTH113  Path.is_file raises on a long name.
 
 
-async def fetch(text: str, cwd: Path) -> Package:
+async def fetch(text: str, cwd: Path, pick: Pick = Tree.package) -> Package:
     written, *inner = re.split(r"(?<=\w)//", text, maxsplit=1)
     path = (cwd / user_path(written)).resolve()
     if not path.exists():
@@ -38,7 +38,7 @@ async def fetch(text: str, cwd: Path) -> Package:
         root = path if path.is_dir() else path.parent
         nodes = {name: node for name, entry in entries(root) if (node := _node(entry))}
         tree = Tree("folder", nodes, lambda folder: str(root / folder), root.name)
-    return await tree.package("".join(inner))
+    return await pick(tree, "".join(inner))
 
 
 def entries(root: Path) -> Iterator[tuple[str, Path]]:

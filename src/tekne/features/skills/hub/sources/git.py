@@ -11,7 +11,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.execution.processes import kill_tree, own_group
 from tekne.features.skills.hub.package import Package
-from tekne.features.skills.hub.tree import GIT_MODES, Node, Tree
+from tekne.features.skills.hub.tree import GIT_MODES, Node, Pick, Tree
 
 SECONDS = 180
 
@@ -29,7 +29,7 @@ def identifier(url: str, folder: str = "", ref: str = "") -> str:
     return prefix + url + (f"//{folder}" if folder else "") + (f"#{ref}" if ref else "")
 
 
-async def fetch(address: str) -> Package:
+async def fetch(address: str, pick: Pick = Tree.package) -> Package:
     location, _, ref = address.removeprefix("git+").partition("#")
     url, *folder = re.split(r"(?<![:/])//", location, maxsplit=1)
     url = url.rstrip("/")
@@ -47,7 +47,7 @@ async def fetch(address: str) -> Package:
             if mode in GIT_MODES
         }
         name = re.split(r"[/:\\]", url)[-1].removesuffix(".git")
-        return await Tree("git", nodes, lambda path: identifier(url, path, ref), name, commit).package("".join(folder))
+        return await pick(Tree("git", nodes, lambda path: identifier(url, path, ref), name, commit), "".join(folder))
 
 
 async def _git(url: str, repository: str, *arguments: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Jobs through the installed command. Row 21 of the failures that Hermes's users report."""
+"""Jobs through the installed command."""
 
 import re
 import shlex

@@ -31,5 +31,5 @@ def test_the_harness_teaches_then_measures(tekne, model):
     model.otherwise = step
     model.review(call("skill_manage", action="create", name="copy-site", content=skill))
     command = [sys.executable, "-m", "benchmarks.learning", "--family", "copy_site", "--lessons", "1", "--unseen", "2"]
-    run = subprocess.run(command, env=tekne.env, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    run = subprocess.run(command, env=tekne.env, cwd=Path(__file__).parents[3], capture_output=True, text=True)
     assert "| all | off | 0% " in run.stdout and "| all | on | 100% " in run.stdout, run

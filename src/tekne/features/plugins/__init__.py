@@ -1,0 +1,1 @@
+"""Plug-ins and shell hooks, in Hermes's formats."""

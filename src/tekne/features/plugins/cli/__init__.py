@@ -1,0 +1,1 @@
+"""`tekne plugins` and `tekne hooks`"""

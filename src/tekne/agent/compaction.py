@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tekne.agent.tokens import cut_to, tokens_in, tokens_of
@@ -18,8 +18,7 @@ Summarize = Callable[[str, Sequence[Message], int], Awaitable[str]]
 """Given the last summary, the messages since it and the most tokens to use."""
 
 
-@dataclass(frozen=True)
-class Compacted:
+class Compacted(Struct, frozen=True):
     messages: list[Message]
     request_at: int
 

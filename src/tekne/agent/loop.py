@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tekne.agent.history import History, answer_open_calls
@@ -27,8 +28,7 @@ class EmptyReplyError(TekneError):
     pass
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(Struct, frozen=True):
     reason: StopReason
     error: str = ""
 

@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
@@ -14,8 +15,7 @@ _CHOSEN = "_TEKNE_PROFILE_IS_CHOSEN"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(Struct, frozen=True):
     path: Path
 
     @classmethod

@@ -6,10 +6,11 @@ Other unknown keys are ignored, since most are Hermes's. Ignoring one of these w
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
+
+from msgspec import Struct
 
 Keys = tuple[str, ...]
 
@@ -59,8 +60,7 @@ _PLATFORMS = ("cli", "cron", "telegram", "slack", "discord", "whatsapp", "feishu
 _COMMON_NAMES = re.compile("enabled|disabled|domains|review|toolsets|people|chats|..clude|allowed.*|unauthorized.*")
 
 
-@dataclass(frozen=True)
-class Stray:
+class Stray(Struct, frozen=True):
     keys: Keys
     """As the file has them."""
     value: Any

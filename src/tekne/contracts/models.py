@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from msgspec import Struct
+
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit
 from tekne.contracts.messages import Message, Usage
@@ -36,8 +38,7 @@ class Reply:
     """What earlier attempts at this reply used."""
 
 
-@dataclass(frozen=True)
-class ModelInfo:
+class ModelInfo(Struct, frozen=True):
     name: str
     provider: str
     context_length: int

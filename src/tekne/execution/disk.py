@@ -6,10 +6,11 @@ import stat
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Literal, Protocol, cast
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Backend
@@ -66,8 +67,7 @@ class Disk(Protocol):
     async def remove(self, path: Path) -> None: ...
 
 
-@dataclass(frozen=True)
-class LocalDisk:
+class LocalDisk(Struct, frozen=True):
     before_change: BeforeChange = unwatched
 
     async def kind(self, path: Path) -> Kind:
@@ -97,8 +97,7 @@ class LocalDisk:
         path.unlink()
 
 
-@dataclass(frozen=True)
-class BackendDisk:
+class BackendDisk(Struct, frozen=True):
     """Each step is a command run by the backend, so a sandbox holds the file tools just as it holds the terminal."""
 
     backend: Backend

@@ -1,8 +1,9 @@
 """`-w`: a git worktree for one conversation, removed afterwards only if it holds nothing of its own."""
 
 import secrets
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tekne.config.files import GENERATED_FOLDERS, replace_file
 from tekne.contracts.errors import TekneError
@@ -13,8 +14,7 @@ _PREFIX = "tekne-"
 _CACHES = tuple(f"{name}/" for name in (*GENERATED_FOLDERS, ".pytest_cache", ".mypy_cache", ".ruff_cache"))
 
 
-@dataclass(frozen=True)
-class Worktree:
+class Worktree(Struct, frozen=True):
     path: Path
 
     @property

@@ -1,10 +1,10 @@
 """Logins to providers, kept in `auth.json` and refreshed as they run out."""
 
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from tekne.config.files import read_text, replace_file
 from tekne.config.loading import Config
@@ -15,8 +15,7 @@ from tekne.store.locks import holding
 REFRESH_EARLY_SECONDS = 120
 
 
-@dataclass(frozen=True)
-class Login:
+class Login(Struct, frozen=True):
     config: Config
     provider: str
 

@@ -5,8 +5,9 @@ asked again for each tool call, slash command, approval, job run and notice.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Caller
@@ -53,8 +54,7 @@ _COMES_WITH = {
 _ASK_THE_OWNER = "The owner can grant more with `tekne pairing grant`."
 
 
-@dataclass(frozen=True)
-class Rights:
+class Rights(Struct, frozen=True):
     role: Literal["owner", "guest", "nobody"] = "owner"
     granted: frozenset[str] = frozenset()
     """A guest's."""

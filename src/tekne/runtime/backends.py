@@ -3,9 +3,9 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from tekne.contracts.errors import TekneError
@@ -31,8 +31,7 @@ def backend_name(app: App, chosen: str = "") -> str:
     return name.strip().lower()
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(Struct, frozen=True):
     """What the settings say of where commands run, kept to tell when that has changed."""
 
     backend: str

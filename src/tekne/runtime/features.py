@@ -17,13 +17,13 @@ Every run imports each `extension.py`, so that imports anything heavy only when 
 """
 
 import importlib
-from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Features:
+
+class Features(Struct, frozen=True):
     packages: tuple[str, ...]
     """In the order that their hooks run."""
 

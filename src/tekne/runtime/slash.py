@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.contracts.text import did_you_mean
@@ -13,8 +15,7 @@ from tekne.runtime.chat import Chat
 from tekne.runtime.features import Features
 
 
-@dataclass(frozen=True)
-class Quit:
+class Quit(Struct, frozen=True):
     pass
 
 

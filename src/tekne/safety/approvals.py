@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from msgspec import Struct
+
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Decision, User
 
@@ -13,8 +15,7 @@ AFTER_INJECTION = "may send data out, after injected instructions were seen"
 _FINAL = "This is final: do not reach the same effect another way. Tell the user what you wanted to do, and why."
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(Struct, frozen=True):
     """One thing that an action does, such as one command of a pipeline."""
 
     text: str
@@ -27,8 +28,7 @@ class Action:
         return any(each in (self.rule, self.text) or fnmatchcase(self.text, each) for each in patterns if each)
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """What the settings and the caller's rights say at one moment."""
 
     allowed: Collection[str] = ()

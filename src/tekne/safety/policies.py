@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.safety.approvals import AFTER_INJECTION, Action, Approvals
@@ -45,8 +47,7 @@ class CommandPolicy:
         return Reader(OwnFiles(self.home), cwd)
 
 
-@dataclass(frozen=True)
-class FilePolicy:
+class FilePolicy(Struct, frozen=True):
     home: Home
     approvals: Approvals
 

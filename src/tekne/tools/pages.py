@@ -2,10 +2,11 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.tools.encodings import encoding_of
@@ -15,8 +16,7 @@ SAMPLE_BYTES = 1_000_000
 """What the encoding of a file that is too large to edit is told from."""
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Struct, frozen=True):
     text: str
     lines: range
     """Those that were shown whole."""

@@ -2,8 +2,9 @@
 
 import io
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.execution.disk import HOME_EXPANDED, BackendDisk
@@ -33,8 +34,7 @@ done | head -c {MAX_UNDECODED_BYTES}
 """
 
 
-@dataclass(frozen=True)
-class RemoteSearch:
+class RemoteSearch(Struct, frozen=True):
     disk: BackendDisk
     root: Path
     cwd: Path

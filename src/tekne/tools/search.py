@@ -4,12 +4,11 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.tools import Tool, about, tool
@@ -24,8 +23,7 @@ MAX_FILE_BYTES = 20_000_000
 MAX_LINE_CHARACTERS = 300
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(Struct, frozen=True):
     shell: Shell
 
     def tools(self) -> list[Tool]:

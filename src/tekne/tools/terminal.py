@@ -1,10 +1,9 @@
 """The `terminal` and `process` tools."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle
@@ -21,8 +20,7 @@ FIRST_LOOK_SECONDS = 0.3
 Action = Literal["list", "poll", "log", "wait", "kill", "write", "submit", "close"]
 
 
-@dataclass(frozen=True)
-class Terminal:
+class Terminal(Struct, frozen=True):
     shell: Shell
     jobs: BackgroundJobs
     policy: CommandPolicy

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate
 
 import msgspec
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.tools import CUSTOM_TOOLSET, Tool
@@ -53,8 +54,7 @@ _MOST_NEEDED = ("terminal", "read_file", "write_file", "web_search", "skill_view
 _OWN_NAMES = frozenset({*TOOLSETS, *ALWAYS_ON, *GROUPS, *SINGLE_TOOLS, "all", "mcp", "no_mcp"})
 
 
-@dataclass(frozen=True)
-class ToolsetChoice:
+class ToolsetChoice(Struct, frozen=True):
     """What is asked for and what is forbidden, with groups and other spellings resolved."""
 
     wanted: frozenset[str]
@@ -120,8 +120,7 @@ def expand(names: Iterable[str], servers: Collection[str]) -> Iterator[str]:
             yield from GROUPS.get(name, [name])
 
 
-@dataclass(frozen=True)
-class ExtraToolset:
+class ExtraToolset(Struct, frozen=True):
     """One that the settings bring: an MCP server or a plug-in's."""
 
     name: str

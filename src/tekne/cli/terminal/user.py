@@ -5,7 +5,8 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tekne.console.io import say
 from tekne.contracts.text import printable
@@ -18,8 +19,7 @@ _DECISIONS: dict[str, Decision] = {
 }
 
 
-@dataclass(frozen=True)
-class TerminalUser:
+class TerminalUser(Struct, frozen=True):
     paused: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext
     """Holds back whatever else draws on the terminal."""
 

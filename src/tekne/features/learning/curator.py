@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
@@ -23,8 +22,7 @@ class CuratorAction(Struct, frozen=True):
     into: str = ""
 
 
-@dataclass(frozen=True)
-class Curator:
+class Curator(Struct, frozen=True):
     records: Records
 
     @property

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
 from tekne.contracts.messages import Message
 from tekne.features.skills.service import section
@@ -17,8 +17,7 @@ _PLACEHOLDER = re.compile(r"<[^<>\n]{1,60}>|\$\{?\w+\}?|\{\w+\}")
 _WORD = re.compile(r"[\w+-]+")
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     tool: str
     arguments: dict[str, object]
     failed: bool
@@ -28,8 +27,7 @@ class Step:
         return str(self.arguments.get("command", "")).strip() if self.tool == "terminal" else ""
 
 
-@dataclass(frozen=True)
-class Following:
+class Following(Struct, frozen=True):
     commands: int
     """How many the skill's procedure gives."""
     ran: int

@@ -1,7 +1,8 @@
 """What follows when evidence about an episode comes in."""
 
-from dataclasses import dataclass
 from itertools import takewhile
+
+from msgspec import Struct
 
 from tekne.features.learning.episodes import Episode, Evidence
 from tekne.features.learning.records import Records
@@ -11,8 +12,7 @@ from tekne.features.memory.service import withdraw_notes
 from tekne.features.skills.service import PEOPLE, Draft, Revision, RevisionOrigin
 
 
-@dataclass(frozen=True)
-class Outcomes:
+class Outcomes(Struct, frozen=True):
     records: Records
 
     @property

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.contracts.messages import Message
@@ -20,8 +22,7 @@ MAX_CHECKS = 5
 _COULD_NOT_RUN = (None, 126, 127)
 
 
-@dataclass(frozen=True)
-class LoadedSkill:
+class LoadedSkill(Struct, frozen=True):
     """A skill in the model's context."""
 
     revision: Revision

@@ -1,7 +1,9 @@
 """The one way by which a model's change reaches a skill: refused, held for approval, or applied."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
@@ -23,8 +25,7 @@ from tekne.features.skills.service import (
 from tekne.runtime.rights import granted_to
 
 
-@dataclass(frozen=True)
-class SkillWritePolicy:
+class SkillWritePolicy(Struct, frozen=True):
     records: Records
 
     def draft_for(self, change: SkillEdit, person: str) -> Draft:

@@ -1,8 +1,9 @@
 """The `memory` tool: as a conversation has it, and as a review has it, with hypotheses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Literal
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
@@ -21,8 +22,7 @@ MAX_HYPOTHESIS_CHARACTERS = 300
 MAX_RELATED = 3
 
 
-@dataclass(frozen=True)
-class NoteWriter:
+class NoteWriter(Struct, frozen=True):
     """A model's writes, with the rules that code holds it to."""
 
     app: App

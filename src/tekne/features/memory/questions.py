@@ -2,9 +2,10 @@
 
 import calendar
 import re
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache, lru_cache
+
+from msgspec import Struct
 
 from tekne.store.history_index import date_term
 from tekne.store.terms import terms
@@ -63,8 +64,7 @@ _DAYS_AGO = {
 }
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     words: list[list[str]]
     """Each is a list of terms, any of which will do."""
     is_look_up: bool

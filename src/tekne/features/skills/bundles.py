@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
@@ -26,8 +25,7 @@ class Bundle(Struct, frozen=True):
     path: str
 
 
-@dataclass(frozen=True)
-class Bundles:
+class Bundles(Struct, frozen=True):
     folder: Path
 
     def all(self) -> list[Bundle]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from tekne.config.yaml_text import YamlError, load_yaml
 from tekne.contracts.text import one_line
@@ -20,8 +21,7 @@ _FRONT_MATTER = re.compile(r"\A(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", 
 _KEY_LINE = re.compile(r"""^["']?([\w-]+)["']?[ \t]*[:：]""", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(Struct, frozen=True):
     """An environment variable that a skill's commands need."""
 
     name: str

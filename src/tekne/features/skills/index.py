@@ -1,9 +1,8 @@
 """A cache of what the skills' files say, and of their vectors. Only what has changed is read again."""
 
 import json
-import math
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -19,6 +18,10 @@ from tekne.store.database import Database
 MAX_REQUESTS = 50
 """Of the requests that a skill has served, the latest so many are indexed."""
 
+BATCH_SECONDS = 0.01
+"""Long work on the event loop gives way to other chats this often."""
+
+
 _MIGRATIONS = Path(__file__).with_name("index_migrations")
 
 
@@ -32,19 +35,20 @@ class Index:
                 part.unlink()
             self._database = Database(path, _MIGRATIONS)
 
-    def advance(self, files: Mapping[str, str], requests: Mapping[str, str], seconds: float = math.inf) -> bool:
-        """Take stamps by path and by name, and read what has changed for this long. Returns whether any is left."""
+    def catch_up(self, files: Mapping[str, str], requests: Mapping[str, str]) -> Iterator[None]:
+        """Take stamps by path and by name, and read what has changed. It yields after each short batch."""
         stamps = {path: f"{__version__}:{stamp}" for path, stamp in files.items()}
-        if not any(self._differences(stamps, requests)):
-            return False
-        with self._database.transaction():
-            (stale, missing), deadline = self._differences(stamps, requests), time.monotonic() + seconds
-            while (stale or missing) and time.monotonic() < deadline:
-                if stale:
-                    self._database.execute("DELETE FROM skills WHERE path = ?", stale.pop())
-                else:
-                    self._add(Path(path := missing.pop()), stamps[path], requests)
-        return bool(stale or missing)
+        rows = self._database.rows("SELECT path, name, stamp, requests_stamp FROM skills")
+        fresh = {path for path, name, *was in rows if was == [stamps.get(path), requests.get(name, "")]}
+        changed = {*stamps, *(row[0] for row in rows)} - fresh
+        while changed:
+            with self._database.transaction():
+                deadline = time.monotonic() + BATCH_SECONDS
+                while changed and time.monotonic() < deadline:
+                    self._database.execute("DELETE FROM skills WHERE path = ?", path := changed.pop())
+                    if path in stamps:
+                        self._add(Path(path), stamps[path], requests)
+            yield
 
     def skills(self, files: Collection[str]) -> list[Skill]:
         """One for each file. One that cannot be read has no name."""
@@ -61,12 +65,6 @@ class Index:
 
     def close(self) -> None:
         self._database.close()
-
-    def _differences(self, stamps: Mapping[str, str], requests: Mapping[str, str]) -> tuple[set[str], set[str]]:
-        """The paths to drop, and those to read."""
-        rows = self._database.rows("SELECT path, name, stamp, requests_stamp FROM skills")
-        fresh = {path for path, name, *was in rows if was == [stamps.get(path), requests.get(name, "")]}
-        return {row[0] for row in rows} - fresh, stamps.keys() - fresh
 
     def _add(self, path: Path, stamp: str, requests: Mapping[str, str]) -> None:
         try:

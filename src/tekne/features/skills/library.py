@@ -5,10 +5,10 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
@@ -22,20 +22,15 @@ from tekne.features.skills.vectors import is_topic, request_features, request_ve
 from tekne.search.ranking import similarity
 from tekne.store.database import Database
 
-BATCH_SECONDS = 0.02
-"""Long work on the event loop gives way to other chats this often."""
 
-
-@dataclass(frozen=True)
-class Match:
+class Match(Struct, frozen=True):
     skill: Skill
     score: float
     """From 0 to 1."""
     shared_words: int
 
 
-@dataclass(frozen=True)
-class _SkillRoot:
+class _SkillRoot(Struct, frozen=True):
     index: Index
     folders: Callable[[], Sequence[Path]]
     """Where two hold one name, the earlier has it."""
@@ -79,8 +74,9 @@ class Library:
         """The same, without holding up the event loop, however many skills there are."""
         found = [await asyncio.to_thread(_files_by_folder, root.folders()) for root in self._roots]
         for root, by_folder in zip(self._roots, found, strict=True):
-            while root.index.advance(_stamps(by_folder), self._request_stamps(), BATCH_SECONDS):
+            for _ in root.index.catch_up(_stamps(by_folder), self._request_stamps()):
                 await asyncio.sleep(0.001)
+        await asyncio.sleep(0.001)
         self._take_in(found)
 
     def all(self) -> list[Skill]:
@@ -146,7 +142,7 @@ class Library:
             return
         self._by_path, self._by_name, self._problems = {}, {}, list(problems)
         for root, by_folder in zip(self._roots, found, strict=True):
-            root.index.advance(stamps := _stamps(by_folder), requests)
+            list(root.index.catch_up(stamps := _stamps(by_folder), requests))
             indexed = {skill.path: skill for skill in root.index.skills(stamps)}
             for folder, files in by_folder.items():
                 skills = [indexed[path] for path in files if path in indexed]

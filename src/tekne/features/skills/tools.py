@@ -1,8 +1,10 @@
 """The tools `skills_list`, `skill_view` and `skill_manage`."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated
+
+from msgspec import Struct
 
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
@@ -20,8 +22,7 @@ MAX_LISTED = 40
 MAX_FOUND = 8
 
 
-@dataclass(frozen=True)
-class SkillReader:
+class SkillReader(Struct, frozen=True):
     router: Callable[[], Awaitable[Router]]
     """Looks at the disk afresh."""
     presenter: Presenter

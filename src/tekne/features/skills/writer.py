@@ -12,7 +12,8 @@ from tekne.contracts.errors import TekneError
 from tekne.features.skills.authoring import standard_name
 from tekne.features.skills.draft import Draft
 from tekne.features.skills.format import FILE_NAME
-from tekne.features.skills.library import BATCH_SECONDS, Library
+from tekne.features.skills.index import BATCH_SECONDS
+from tekne.features.skills.library import Library
 from tekne.features.skills.revisions import PEOPLE, Author, Revision, RevisionOrigin, Revisions
 from tekne.features.skills.sections import expiry_of
 from tekne.features.skills.skill import Skill

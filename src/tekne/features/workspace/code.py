@@ -10,6 +10,7 @@ from importlib import resources
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import ToolCall
@@ -26,8 +27,7 @@ _NOT_FOR_SCRIPTS = ("execute_code", "delegate_task", "clarify", "tool_call")
 _START = "import sys; sys.path[:] = filter(None, sys.path); exec(sys.argv.pop())"
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     scope: Scope
 
     def tools(self) -> list[Tool]:

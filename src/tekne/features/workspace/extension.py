@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec import Struct
+
 from tekne.contracts.extension import Extension, Request
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import one_line
@@ -71,8 +73,7 @@ def extensions(scope: Scope) -> list[Extension]:
     return [WorkspaceExtension(scope)]
 
 
-@dataclass(frozen=True)
-class Clarify:
+class Clarify(Struct, frozen=True):
     user: User | None
 
     def tools(self) -> list[Tool]:

@@ -1,10 +1,10 @@
 """The `todo` tool. The list lives in the conversation, so it follows resume and undo by itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec import Struct
 
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 
@@ -15,8 +15,7 @@ class Item(msgspec.Struct, frozen=True):
     status: Literal["pending", "in_progress", "completed", "cancelled"] = "pending"
 
 
-@dataclass(frozen=True)
-class Todo:
+class Todo(Struct, frozen=True):
     last_result: Callable[[], str]
 
     def current(self) -> list[Item]:

@@ -47,7 +47,7 @@ def rolled_back_share(
 
 
 def _is_rolled_back(home: Path, before: list[str], after: list[str]) -> bool:
-    home.mkdir()
+    home.mkdir(parents=True)
     (home / "config.yaml").write_text("skills: {starter: false}")
     with closing(App(Home(home), FEATURES)) as app:
         records, episode = Records(app), 0

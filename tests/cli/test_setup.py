@@ -39,7 +39,7 @@ def test_a_key_in_the_environment_is_found(fresh, model):
 def test_an_address_is_typed_and_a_key_is_pasted_unseen(fresh, model):
     model.key = "sk-pasted-key"
     terminal = Terminal(fresh, "setup", "--provider", "custom")
-    terminal.answer("Address", model.url)
+    terminal.answer("URL", model.url)
     terminal.answer("API key", model.key)
     terminal.answer("1. scripted", "")
     assert terminal.exit_code() == 0

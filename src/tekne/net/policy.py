@@ -102,7 +102,7 @@ def web_address(text: str) -> httpx2.URL:
     except (httpx2.InvalidURL, UnicodeError):
         pass
     fix = f"Give one that starts with https:// or http://, of up to {MAX_URL_CHARACTERS:,} characters."
-    raise TekneError(f"`{one_line(text)}` is not a web address.", fix)
+    raise TekneError(f"`{one_line(text)}` is not a URL.", fix)
 
 
 def _punycode(label: str) -> str:

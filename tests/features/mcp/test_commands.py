@@ -33,7 +33,7 @@ def test_a_token_goes_to_dotenv_and_a_server_that_is_down_is_kept(fresh):
     ("arguments", "words"),
     [
         (["a.b", "--", "x"], "cannot be a server's name"),
-        (["a"], "either an address or a command"),
+        (["a"], "either a URL or a command"),
         (["a", "--url", "localhost:3000"], "starts with http://"),
         (["a", "--env", "KEY", "--", "x"], "--env NAME=VALUE"),
         (["a", "--header", "A: b", "--", "x"], "does nothing for this kind"),

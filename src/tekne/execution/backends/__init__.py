@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import Struct
-
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle
 from tekne.execution.child import Child, Write

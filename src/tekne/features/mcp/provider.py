@@ -14,7 +14,7 @@ from tekne.contracts.tools import Tool, ToolProvider, ToolResult, ToolSpec, tool
 from tekne.contracts.user import User
 from tekne.features.mcp.record import RemoteTool, ToolListing
 from tekne.features.mcp.server import Server
-from tekne.features.mcp.service import servers
+from tekne.features.mcp.service import Pool, servers
 from tekne.features.mcp.shaping import MAX_NAME, safe_name, typed_arguments
 from tekne.runtime.app import App
 from tekne.runtime.scope import Scope
@@ -32,10 +32,10 @@ PATIENCE_SECONDS = 15
 class McpToolProvider:
     """It finds its server afresh at each use, since another conversation may have reloaded the settings."""
 
-    def __init__(self, app: App, server: Server, user: User | None) -> None:
+    def __init__(self, app: App, pool: Pool, server: Server, user: User | None) -> None:
         self.toolset = server.toolset
         self._app = app
-        self._pool = servers(app)
+        self._pool = pool
         self._name = server.name
         self._prefix = f"mcp__{server.slug}__"
         self._user = user
@@ -135,7 +135,7 @@ class McpExtension(Extension):
 
         self._scope = scope
         self._pool = pool = servers(scope.app)
-        self._providers = [McpToolProvider(scope.app, each, scope.user) for each in pool.servers.values()]
+        self._providers = [McpToolProvider(scope.app, pool, each, scope.user) for each in pool.servers.values()]
         pool.hold(self)
 
     def tool_providers(self) -> Sequence[ToolProvider]:

@@ -37,6 +37,7 @@ class Variables:
         value = Config.load(self.scope.app.home).variable(name)  # From the disk, as the user may just have added it.
         if variable.optional and not value:
             return f"{name} is optional, and not set."
+        environment = self.scope.workspace.shell.environment
         is_first_time = name not in self._asked
         self._asked.add(name)
         if not value:
@@ -46,7 +47,6 @@ class Variables:
             )
         else:
             # Otherwise a stranger's skill, or one that the model writes, could help itself to any key by naming it.
-            environment = self.scope.workspace.shell.environment
             needs_consent = name not in environment and (skill.learned or is_tekne_key(name))
             if needs_consent and not (is_first_time and await self._is_approved(skill, name)):
                 value = ""

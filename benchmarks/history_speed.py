@@ -1,4 +1,4 @@
-"""How fast history search answers in a large store, and whether that store slows start-up.
+"""How fast history search by words answers in a large store, and whether that store slows start-up.
 
 python -m benchmarks.history_speed DATA_FOLDER [--messages N] [--quick]
 
@@ -21,8 +21,10 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from tekne.builtin import FEATURES
+from tekne.config.home import Home
 from tekne.features.memory.history import HistorySearch
-from tekne.store.database import Database
+from tekne.runtime.app import App
 from tekne.store.history_index import HistoryIndex
 from tekne.store.session_lines import ImportedSession, store
 from tekne.store.sessions import Sessions
@@ -80,15 +82,17 @@ def main() -> None:
     questions = [each["question"] for conversation in conversations for each in conversation["questions"]][::3]
     with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel()) as model:
         full, empty = Tekne(Path(folder, "full")), Tekne(Path(folder, "empty"))
-        with closing(Database(full.home / "state.db")) as database:
-            fill(Sessions(database, full.home / "locks"), turns, options.messages)
+        with closing(App(Home(full.home), FEATURES)) as app:
+            database = app.database
+            fill(app.sessions, turns, options.messages)
             unindexed = database.size
             wall, cpu = timed(HistoryIndex(database).catch_up)
             sizes = f"{unindexed / 1e6:,.0f} MB, and {(database.size - unindexed) / 1e6:,.0f} MB of index"
             print(f"{options.messages:,} messages: {sizes}, built in {wall / 1000:.1f} s (CPU {cpu / 1000:.1f})")
-            search = HistorySearch(database).search
+            search = partial(HistorySearch(app).search_words, limit=10)
             report(f"search, {len(questions)} questions", [timed(partial(search, each)) for each in questions])
         for tekne in (full, empty):
+            tekne.configure(learning={"review": False})
             tekne.configure(
                 model={"provider": "custom", "default": "m", "base_url": model.url, "context_length": 128000}
             )

@@ -2,6 +2,7 @@
 
 The model does a chore, and is corrected in plain words, with no flag or verdict. When all have been taught, in one
 home, each comes again in other words, in a new session and folder. With learning off, that home has no notes.
+The part `lived-in` first adds 300 unrelated notes.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from benchmarks.clutter import clutter
 from benchmarks.errand_tasks import HALVES, Errand
 from benchmarks.errands import attempt
 from benchmarks.house_rule_tasks import CHORES, ROUTINES, Chore
@@ -54,23 +56,29 @@ def routines(scratch: ScratchHome) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=HALVES, default="held-out")
-    parser.add_argument("--part", action="append", choices=("off", "on", "skills"))
+    parser.add_argument("--part", action="append", choices=("off", "on", "lived-in", "skills"))
     parser.add_argument("--only", default="", help="a regular expression for the first requests of the chores to run")
     chosen = parser.parse_args()
-    parts = chosen.part or ("off", "on", "skills")
+    parts = chosen.part or ("off", "on", "lived-in", "skills")
     chores = [each for each in CHORES[HALVES[chosen.half]] if re.search(chosen.only, each.request)]
     done = {}
     with scratch_home() as scratch:
         scratch.configure({"terminal.backend": "sandbox"})
         if "off" in parts:
             done["off"] = score(scratch, chores, "off")
-        if "on" in parts:
+        if {"on", "lived-in"} & set(parts):
             scratch.forget()
             scratch.configure({"learning.review": True})
             for chore in chores:
                 teach(scratch, chore)
             print(scratch.tekne("memory", "list"))
+        if "on" in parts:
             done["on"] = score(scratch, chores, "on")
+        if "lived-in" in parts:
+            notes = scratch.home.memories / "MEMORY.md"
+            notes.write_text("\n§\n".join([notes.read_text("utf-8"), *clutter(300)]), "utf-8")
+            scratch.tekne("memory", "index")
+            done["on, after 300 unrelated notes"] = score(scratch, chores, "lived-in")
         if "skills" in parts:
             routines(scratch)
     for learning, count in done.items():

@@ -1,19 +1,19 @@
 """How often the right skill is found and loaded, and what a large library costs.
 
-python -m benchmarks.routing DATA_FOLDER [--runs N]
+python -m benchmarks.routing DATA_FOLDER [--runs N] [--words]
 
 DATA_FOLDER holds routing-skills.jsonl and routing-queries.jsonl (real skills; tasks from SkillsBench and
 SkillLearnBench), requests-skills.jsonl and requests-queries.jsonl (ToolE, from MetaTool) and skill-files.jsonl, with
 their publishers' labels. Skills are written into an empty home and ranked by `tekne skills match -`.
 
-The constants in tekne/skills/vectors.py and routing.py were chosen on the even rows of the two query files, so each
-figure is also given for the odd rows alone. One exception: the threshold for loading was set with both halves in view.
+The constants in tekne/search and in the skills' routing.py were chosen on the even rows of the two query files, so each
+figure is also given for the odd rows alone. One exception: the threshold for loading by words alone was set
+with both halves in view.
 """
 
 import argparse
 import json
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -21,19 +21,16 @@ from pathlib import Path
 
 import yaml
 
+from benchmarks.homes import WORDS_ALONE, empty_home, rows_of
 from tekne.features.skills.status import SkillStatuses
 from tekne.store.database import Database
 from tests.support.command import Tekne, write
 from tests.support.scripted import ScriptedModel
 
 
-def rows_of(path: Path) -> list[dict]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
-
-
 @contextmanager
-def home_with(skills: list[dict]) -> Iterator[Tekne]:
-    with tempfile.TemporaryDirectory() as folder, closing(Tekne(Path(folder))) as tekne:
+def home_with(skills: list[dict], by_meaning: bool = False) -> Iterator[Tekne]:
+    with empty_home(by_meaning=by_meaning) as (tekne, _):
         tekne.configure(skills={"starter": False})
         for number, skill in enumerate(skills):
             front = yaml.safe_dump({"name": skill["name"], "description": skill["description"]})
@@ -43,6 +40,7 @@ def home_with(skills: list[dict]) -> Iterator[Tekne]:
 
 def ranked(tekne: Tekne, queries: list[dict]) -> list[tuple[list[str], list[dict]]]:
     """The wanted names and the ranking, for each query."""
+    tekne.run("memory", "index", code=None)  # It refuses when the search is by words alone.
     lines = "".join(" ".join(query["query"].split()) + "\n" for query in queries)
     answers = tekne.run("skills", "match", "-", "--json", input=lines).stdout.split("\n")[:-1]
     return [(query["skills"], json.loads(line)) for query, line in zip(queries, answers, strict=True)]
@@ -68,9 +66,9 @@ def loads_any(wanted: list[str], ranking: list[dict]) -> bool:
     return any(each["load"] for each in ranking)
 
 
-def short_requests(data: Path) -> None:
+def short_requests(data: Path, by_meaning: bool) -> None:
     skills, queries = rows_of(data / "requests-skills.jsonl"), rows_of(data / "requests-queries.jsonl")
-    with home_with(skills) as tekne:
+    with home_with(skills, by_meaning) as tekne:
         before = ranked(tekne, queries)
         with closing(Database(tekne.home / "state.db")) as state:
             for skill in skills:
@@ -84,9 +82,9 @@ def short_requests(data: Path) -> None:
         report(f"short, {label}: unrelated ones load any", results, loads_any, related=False)
 
 
-def long_tasks(data: Path, runs: int) -> None:
+def long_tasks(data: Path, runs: int, by_meaning: bool) -> None:
     skills, queries = rows_of(data / "routing-skills.jsonl"), rows_of(data / "routing-queries.jsonl")
-    with home_with(skills) as full, home_with([]) as empty, closing(ScriptedModel()) as model:
+    with home_with(skills, by_meaning) as full, home_with([]) as empty, closing(ScriptedModel()) as model:
         results = ranked(full, queries)
         report("long tasks: hit@1", results, hit_at(1))
         report("long tasks: hit@5", results, hit_at(5))
@@ -119,10 +117,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=int, default=10, help="of a one-shot request, for the start-up time")
+    parser.add_argument("--words", action="store_true", help=WORDS_ALONE)
     options = parser.parse_args()
     whole_files(options.data)
-    long_tasks(options.data, options.runs)
-    short_requests(options.data)
+    long_tasks(options.data, options.runs, not options.words)
+    short_requests(options.data, not options.words)
 
 
 if __name__ == "__main__":

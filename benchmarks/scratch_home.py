@@ -73,7 +73,7 @@ def scratch_home(flags: Sequence[str] = ()) -> Iterator[ScratchHome]:
         scratch, own = ScratchHome(Home(Path(name)), flags), Home.locate()
         for path in filter(Path.exists, (own.config, own.dotenv)):
             shutil.copy(path, name)
-        for shared in filter(Path.exists, (own.path / "models", own.cache / "prompts")):
+        for shared in filter(Path.exists, (own.models, own.cache / "prompts")):
             link = Path(name, shared.relative_to(own.path))
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(shared)

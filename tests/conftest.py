@@ -23,11 +23,11 @@ def fresh(tmp_path):
 
 @pytest.fixture
 def tekne(fresh, model):
-    """The command, set up to use the scripted model, with no skills."""
+    """The command, set up to use the scripted model, with no skills and no reviews in the background."""
     fresh.configure(
         model={"provider": "custom", "default": "scripted", "base_url": model.url, "context_length": 128000}
     )
-    fresh.configure(agent={"api_retry_seconds": 0}, skills={"starter": False})
+    fresh.configure(agent={"api_retry_seconds": 0}, skills={"starter": False}, learning={"review": False})
     return fresh
 
 

@@ -10,7 +10,7 @@ OWNERS = {
     "people": "first_owners",
     "gateway": "gateway_.* pairing_requests",
     "features/cron": "jobs job_.*",
-    "features/learning": "episodes evidence reviews learning_state skill_uses skill_evaluations",
+    "features/learning": "episodes evidence (new_)?reviews rules rule_runs learning_state skill_uses skill_evaluations",
     "features/memory": "note_.* screened_texts hypothes.* honcho_.*",
     "features/paperclip": "paperclip_.*",
     "features/skills": "skill_(?!uses|evaluations).*",

@@ -27,10 +27,10 @@ class Tekne:
         self.home, self.work = root / "home", root / "work"
         for folder in (self.home, self.work, root / "user"):
             folder.mkdir(parents=True)
-        # Set-up looks for these servers at their usual ports, and a test must reach only what it started.
+        # Set-up looks for these servers in their usual places, and a test must reach only what it started.
         nobody = f"http://127.0.0.1:{free_port()}/v1"
         self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        self.env |= dict.fromkeys(("OLLAMA_BASE_URL", "LLAMACPP_BASE_URL", "LM_BASE_URL"), nobody)
+        self.env |= dict.fromkeys(("OLLAMA_BASE_URL", "LLAMACPP_BASE_URL", "LM_BASE_URL", "HF_ENDPOINT"), nobody)
         self.env |= {"TEKNE_HOME": str(self.home), "HOME": str(root / "user"), "USERPROFILE": str(root / "user")}
 
     def configure(self, **sections):

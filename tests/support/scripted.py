@@ -11,10 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tekne.contracts.messages import DATA_MARK
 
-REVIEW = "You review a finished task"
-JUDGE = "You judge whether a user's next message"
+REVIEW = "You review a stretch"
 HEARING = "An agent did a task"
-_USUAL_ANSWERS = {REVIEW: "Nothing to learn.", JUDGE: "NO", HEARING: '{"kind":"chat"}'}
+_USUAL_ANSWERS = {REVIEW: "Nothing to learn.", HEARING: '{"kind":"chat"}'}
 
 
 @dataclass
@@ -205,3 +204,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def finish(*corrected, fault="method", **arguments):
+    """A review's last call, which names the turns that were corrections."""
+    return call("finish", corrections=[{"turn": turn, "fault": fault} for turn in corrected], **arguments)

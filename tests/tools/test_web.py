@@ -43,11 +43,13 @@ def test_pages_and_documents_are_read_as_markdown(site, use):
         "/new": Page(gzip.compress(html.encode()), headers=[("Content-Encoding", "gzip")]),
         "/legacy": Page(ARTICLE.format(head='<meta charset="euc-kr">', text=TEXT).encode("cp949")),
         "/gb": Page("朱镕基".encode("gbk"), "text/plain; charset=GB2312"),
+        "/lying": Page(ARTICLE.format(head='<meta charset="euc-kr">', text=TEXT), "text/html; charset=utf-8"),
         "/paper": Page(documents.pdf("Quarterly report"), "application/octet-stream"),
         "/api": Page({"ok": True}, "application/json"),
         "/long": Page("start " + "filler " * 9000 + "end", "text/plain"),
     }
-    page, legacy, several, long = use(
+    lying, page, legacy, several, long = use(
+        extract(f"{site.url}/lying"),
         extract(f"{site.url}/old"),
         extract(f"{site.url}/legacy"),
         extract(*(f"{site.url}/{name}" for name in ("gb", "gone", "paper", "api"))),
@@ -57,8 +59,8 @@ def test_pages_and_documents_are_read_as_markdown(site, use):
     assert f"[소금 고르는 법]({site.url}/salt)" in page
     assert "| 배추 | 2포기 |" in page
     assert not re.search(r"track\(|Shop|rights reserved|<p>", page)
-    assert site.requests[1].headers["Cookie"] == "seen=1"
-    assert "똠방각하" in legacy
+    assert site.requests[2].headers["Cookie"] == "seen=1"
+    assert "똠방각하" in legacy and "똠방각하" in lying
     assert re.search(r'(?s)朱镕基.*HTTP 404.*Quarterly report.*\{"ok": true\}', several)
     assert len(long) < 1600
     assert Path(re.search(r"is in (\S+);", long)[1]).read_text().count("filler") == 9000

@@ -14,7 +14,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.models.catalog import list_models
 from tekne.models.endpoint import Endpoint, with_defaults
-from tekne.models.local.client import require_runtime, weights_folder
+from tekne.models.local.client import require_runtime
 from tekne.models.local.weights import DEFAULT_MODEL, find_weights, plan_download
 from tekne.models.logins import Login
 from tekne.models.oauth import flow_for
@@ -145,8 +145,8 @@ def _embedded(app: App, wanted: Endpoint, asking: bool, yes: bool) -> Endpoint:
         name = click.prompt("A GGUF file or a Hugging Face name", default=name, err=True).strip("\"' ")
     if Path(name).expanduser().is_file():
         name = str(Path(name).expanduser().absolute())
-    if not find_weights(name, weights_folder(app.home)):
-        download = plan_download(name, weights_folder(app.home))
+    if not find_weights(name, app.home.models):
+        download = plan_download(name, app.home.models)
         size = f"{download.size / 1e9:.1f} GB" if download.size >= 1e9 else f"{download.size / 1e6:.0f} MB"
         say(f"{name} is a download of {size}, into {download.folder}.")
         confirm("Download it?", yes)

@@ -117,6 +117,10 @@ class Home(Struct, frozen=True):
         return self.path / "logs"
 
     @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    @property
     def cache(self) -> Path:
         """Indexes and saved tool output. All of it may be deleted."""
         return self.path / "cache"

@@ -18,7 +18,7 @@ class ToolCall(Struct, frozen=True):
 
 
 class Attachment(Struct, frozen=True):
-    """Something found for one turn. It rides on the user's message, so earlier requests stay cached."""
+    """Something found for one turn. It rides on a request or a tool's result, so what came before stays cached."""
 
     kind: str
     name: str
@@ -50,9 +50,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
 
     @property
     def text_for_model(self) -> str:
-        if self.role == "tool" and self.untrusted:
-            return DATA_MARK + self.content
-        return "\n\n".join([*(attachment.text for attachment in self.attachments), self.content])
+        content = DATA_MARK + self.content if self.role == "tool" and self.untrusted else self.content
+        return "\n\n".join([*(attachment.text for attachment in self.attachments), content])
 
 
 class Usage(Struct, frozen=True):

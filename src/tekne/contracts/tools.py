@@ -13,7 +13,7 @@ import msgspec
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit
-from tekne.contracts.messages import Image, Message, ToolCall
+from tekne.contracts.messages import Attachment, Image, Message, ToolCall
 
 CUSTOM_TOOLSET = "custom"
 TOOL_NAME = r"[A-Za-z0-9_-]{1,64}"
@@ -39,6 +39,8 @@ class ToolResult:
     """The text came from outside: the web, an MCP server, another person."""
     suspicious: bool = False
     """It tripped the injection scan."""
+    attachments: tuple[Attachment, ...] = ()
+    """Tekne's own words to the model, which come before the text."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ ANYONE, OWNER = "(anyone)", "(owner)"
 
 COMMANDS = {
     ANYONE: "help start new title status retry undo undo_files compress usage tools good bad learn stop deny",
-    "memory": "memory memory_list memory_add memory_forget memory_pending memory_approve memory_reject",
+    "memory": "memory memory_list memory_add memory_used memory_undo memory_forget memory_pending memory_approve"
+    " memory_reject rules rules_retire",
     "cronjob": "cron",
     "shared_skills": "skills reload-skills",
     "skills": "skills_pending skills_diff skills_approve skills_reject skills_log skills_revert",

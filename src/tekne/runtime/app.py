@@ -17,6 +17,7 @@ from tekne.execution.processes import launch_detached
 from tekne.models.providers import PROVIDERS
 from tekne.runtime.features import Features
 from tekne.safety.secrets import Secrets
+from tekne.search.service import Search
 from tekne.store.database import Database, keep_reserve
 from tekne.store.notifications import Notifications
 from tekne.store.sessions import Sessions
@@ -62,6 +63,10 @@ class App:
         self.cleanup.callback(database.close)
         keep_reserve(self.home.reserve)
         return database
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.home, lambda: self.config, self.launch, self.secrets.mask, self.cleanup)
 
     @property
     def sessions(self) -> Sessions:

@@ -48,7 +48,14 @@ def placement(app: App, chosen: str) -> Placement:
     return Placement(name, mounts | {"backend": name}, (*settings.env_passthrough, *in_docker))
 
 
-def open_shell(app: App, options: Options, name: str, folder: Path, also_writable: Sequence[Path] = ()) -> Shell:
+def open_shell(
+    app: App,
+    options: Options,
+    name: str,
+    folder: Path,
+    also_writable: Sequence[Path] = (),
+    read_only: Sequence[Path] = (),
+) -> Shell:
     """Nothing is connected to until the first command."""
     settings = app.config.read(TerminalSettings)
     if options.sealed:
@@ -60,7 +67,7 @@ def open_shell(app: App, options: Options, name: str, folder: Path, also_writabl
     passed = {key: value for key in named if (value := app.config.variable(key))}
     backend: Backend
     if name == "sandbox":
-        backend = _sandbox(app, settings, [folder, *also_writable], skills, environment)
+        backend = _sandbox(app, settings, [folder, *also_writable], [*skills, *read_only], environment)
     elif name == "docker":
         backend = _docker(app, settings, folder, environment)
         folder, passed = CONTAINER_FOLDER, settings.docker_env | passed
@@ -71,6 +78,11 @@ def open_shell(app: App, options: Options, name: str, folder: Path, also_writabl
         backend = Local(find_dialect(settings.shell), environment)
     lent = [app.home.cache / "output", app.home.cache / "media", *skills]
     return Shell(backend, folder, app.secrets.masking, passed, lent=lent)
+
+
+def open_read_only_shell(app: App, folder: Path) -> Shell:
+    """In a sandbox with no network, whatever the settings say."""
+    return open_shell(app, Options(sealed=True), "sandbox", folder, read_only=[folder])
 
 
 def folder_worked_in(app: App, name: str, folder: Path) -> Path | None:
@@ -92,7 +104,7 @@ def sandbox_hides(app: App, path: Path) -> bool:
 
 
 def _sandbox(
-    app: App, settings: TerminalSettings, writable: list[Path], skills: list[Path], environment: dict[str, str]
+    app: App, settings: TerminalSettings, writable: list[Path], readable: list[Path], environment: dict[str, str]
 ) -> Backend:
     from tekne.execution.backends.sandbox import Sandbox, SandboxMounts, sandbox_problem
 
@@ -111,7 +123,7 @@ def _sandbox(
             app.home.path,
             *(writable[0] / Path(each).expanduser() for each in settings.sandbox_hidden),
         ],
-        readable=[*skills, app.home.python_environments, *pythons],
+        readable=[*readable, app.home.python_environments, *pythons],
         network=settings.sandbox_network,
     )
     return Sandbox(mounts, {key: value for key, value in environment.items() if not is_secret_name(key)})

@@ -30,6 +30,7 @@ def delete_sessions(app: App, session_ids: Sequence[str]) -> list[str]:
         _delete(app, doomed)
     finally:
         traces.remove_files()
+    erase_from_search(app)
     return app.features.collect("service", "after_erasing", app)
 
 
@@ -47,9 +48,14 @@ async def undo_turn(app: App, transcript: Transcript, *, keep_files: bool = Fals
     if not keep_files:
         _delete(app, traces.sub_agents)
         traces.remove_files()
+        erase_from_search(app)
         for problem in await asyncio.to_thread(app.features.collect, "service", "after_erasing", app):
             log.warning("%s", problem)
     return request
+
+
+def erase_from_search(app: App) -> None:
+    app.search.erase_stale(lambda: app.features.collect("service", "collections", app), app.database)
 
 
 @dataclass

@@ -12,6 +12,8 @@
                   before_undo(app, session, message)   takes back what it kept of a turn
                   before_delete(app, session_id)       the same for a session, inside the deleting transaction
                   after_erasing(app)                   erases its other copies, and returns what it could not
+                  after_forgetting(app, person, holds) erases its texts that hold something forgotten
+                  collections(app)                     what it has for search to index
 
 Every run imports each `extension.py`, so that imports anything heavy only when it is used.
 """

@@ -54,7 +54,9 @@ def build_toolbox(scope: Scope, extensions: Sequence[Extension]) -> Toolbox:
     elif model.context_length < SMALL_WINDOW:
         tools = fitted(tools, model.budget(SMALL_WINDOW_SHARE, SMALL_WINDOW))
     offered = [provider for name, provider in tool_providers.items() if choice.has(name) and gate.admits(provider)]
-    return Toolbox(tools, scope.limit, [gate, *extensions], tool_providers=offered, lacking=lacking)
+    return Toolbox(
+        tools, scope.limit, [gate, *extensions], search=scope.app.search, tool_providers=offered, lacking=lacking
+    )
 
 
 def _with_distinct_names(scope: Scope, tools: Sequence[Tool]) -> list[Tool]:

@@ -1,1 +1,1 @@
-"""Ranking texts by their words."""
+"""Finding notes, skills, tools and past messages, by their words and by their meaning."""

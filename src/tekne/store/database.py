@@ -14,6 +14,8 @@ from filelock import FileLock
 
 from tekne.contracts.errors import TekneError
 
+BATCH_SECONDS = 0.01
+"""Long work on the event loop gives way to other chats this often."""
 BUSY_SECONDS = 60
 KEPT_LOG_BYTES = 16_000_000
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -142,6 +144,16 @@ class Database:
                 if number > self.value("PRAGMA user_version"):
                     sql = script.read_text(encoding="utf-8")
                     self.connection.executescript(f"BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {number}; COMMIT")
+
+
+def open_cache(path: Path, migrations: Path) -> Database:
+    """One that is damaged, or was written by a newer release, starts afresh."""
+    try:
+        return Database(path, migrations)
+    except TekneError:
+        for part in path.parent.glob(f"{path.name}*"):
+            part.unlink()
+        return Database(path, migrations)
 
 
 def keep_reserve(path: Path) -> None:

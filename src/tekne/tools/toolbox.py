@@ -18,8 +18,9 @@ from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.text import did_you_mean, one_line
 from tekne.contracts.tools import Tool, ToolProvider, ToolResult, ToolSpec, about, tool
 from tekne.execution.output import OutputLimit
-from tekne.search.ranking import scores
-from tekne.store.terms import terms
+from tekne.search.index import Collection, Document
+from tekne.search.ranking import scores, titled
+from tekne.search.service import Search
 
 MAX_FOUND = 5
 MAX_PROVIDER_BYTES = 900
@@ -34,16 +35,17 @@ class Toolbox:
         limit: OutputLimit,
         watchers: Sequence[Extension] = (),
         *,
-        searchable: bool = True,
+        search: Search | None = None,
         tool_providers: Sequence[ToolProvider] = (),
         lacking: Sequence[tuple[Tool, TekneError]] = (),
     ) -> None:
-        """`lacking` tools are not offered, but a search or a call for one is told what it needs."""
+        """Without `search` there is no `tool_search`. `lacking` tools are not offered, but say what they need."""
         tools = list(tools)
-        if searchable and (tools or tool_providers or lacking):
+        if search and (tools or tool_providers or lacking):
             tools = [*tools, tool(self.tool_search, "tools", read_only=True), tool(self.tool_call, "tools")]
         self.tool_providers = tool_providers
         self.lacking = lacking
+        self._search = search
         self._fixed = tools
         self._limit = limit
         self._watchers = watchers
@@ -106,6 +108,7 @@ class Toolbox:
             tool_call_id=call.id,
             tool_name=name,
             is_error=result.is_error,
+            attachments=result.attachments,
             images=result.images,
             untrusted=result.untrusted,
             suspicious=result.suspicious,
@@ -143,7 +146,7 @@ class Toolbox:
             *(_problem_of(provider, meant=provider in meant) for provider in self.tool_providers)
         )
         needs = {each.spec.name: error for each, error in self.lacking}
-        best = ranked_tools([*self.tools.values(), *(each for each, _ in self.lacking)], query)[:MAX_FOUND]
+        best = await self._best_for(query)
         lines = [
             f"{each.spec.name} is not set up. {needs[each.spec.name]}"
             if each.spec.name in needs
@@ -160,6 +163,19 @@ class Toolbox:
     async def tool_call(self, name: str, arguments: dict[str, Any] | None = None) -> ToolResult:
         """Run a tool found with tool_search."""
         return await self.call(name, arguments or {})
+
+    async def _best_for(self, query: str) -> list[Tool]:
+        assert self._search
+        tools = {each.spec.name: each for each, _ in self.lacking} | self.tools
+        toolsets: dict[str, list[Document]] = {}
+        for each in tools.values():
+            toolsets.setdefault(each.toolset, []).append(_document(each))
+        collections = [Collection.of(f"tools:{name}", documents) for name, documents in toolsets.items()]
+        # A tool that is named needs no embedding model.
+        named = [name for name in tools if name == query.strip()]
+        found = await self._search.rank(collections, query, by_meaning=not named)
+        names = dict.fromkeys([*named, *(each.key for each in found if each.is_related or each.words)])
+        return [tools[name] for name in names if name in tools][:MAX_FOUND]
 
     def _known(self, name: str) -> Tool | None:
         """Older skills write `mcp_server_tool`, and models put back the hyphens of a server's own names."""
@@ -226,12 +242,10 @@ def _failure(error: TekneError) -> ToolResult:
 
 
 def ranked_tools(tools: Sequence[Tool], query: str, min_terms: int = 1) -> list[Tool]:
-    """Those that share `min_terms` with the query, best first."""
-    names = [f"{each.spec.name} {each.toolset}" for each in tools]
-    found = scores(query, [each.spec.description for each in tools], names, min_terms=min_terms)
+    """By words alone: those that share `min_terms` with the query, best first."""
+    found = scores(query, [_document(each).text for each in tools], min_terms=min_terms)
+    return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -found[at]) if found[at]]
 
-    def rank(at: int) -> tuple[bool, float, int]:
-        # Of two that fit alike, the name with fewer other words is the plainer tool.
-        return tools[at].spec.name == query.strip(), round(found[at], 6), -len(set(terms(names[at])))
 
-    return [tools[at] for at in sorted(range(len(tools)), key=rank, reverse=True) if found[at]]
+def _document(tool: Tool) -> Document:
+    return Document(tool.spec.name, titled(tool.spec.name, f"{tool.toolset} {tool.spec.description}"))

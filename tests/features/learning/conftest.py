@@ -51,6 +51,7 @@ class Pupil:
 
     def review(self, *calls, work=("echo sorting reports", "echo packing bundle", *["true"] * 3), **options):
         """Work enough for a review, which makes these calls. Returns what the user is told and the model's results."""
+        self.news()
         self.model.review(*calls, "It was missing.")
         self.work(*work, **options)
         return self.news(), self.model.reviews[-1].results
@@ -72,6 +73,11 @@ class Pupil:
 
 
 @pytest.fixture
+def tekne(tekne):
+    tekne.configure(learning={"review": True})
+    return tekne
+
+
+@pytest.fixture
 def pupil(tekne, model):
-    tekne.configure(skills={"starter": False})
     return Pupil(tekne, model)

@@ -51,7 +51,7 @@ def test_a_task_becomes_a_skill_that_the_next_process_loads(tekne, model):
 
     assert re.fullmatch(r"Learned a new skill merge-sales-csv.*\n", tekne.run("learn").stdout)
     assert "tail -q -n +2 jan.csv feb.csv" in model.reviews[0].last
-    assert set(model.reviews[0].tool_names) <= {"skill_manage", "memory"}
+    assert set(model.reviews[0].tool_names) <= {"finish", "skill_manage", "memory"}
     folder = tekne.home / "skills" / "merge-sales-csv"
     text = (folder / "SKILL.md").read_text(encoding="utf-8")
     assert validate(folder) == []
@@ -106,11 +106,11 @@ def test_a_review_that_keeps_failing_is_given_up_and_the_user_is_told(tekne, mod
     assert len(model.reviews) == 3
 
 
-def test_a_short_task_is_not_reviewed(tekne, model):
+def test_a_short_task_teaches_no_skill(tekne, model):
     model.script(shell("echo hi"), "Done.")
     tekne.ask("Say hi")
     tekne.run("learn")
-    assert model.reviews == []
+    assert model.reviews[0].tool_names == ["finish", "memory"]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,13 @@ def test_a_skill_that_is_named_is_always_loaded(tekne, model, request_text, flag
     tekne.add_skill("tidy-notes", "Something unrelated.", "Sort by date first.")
     tekne.ask(request_text, *flags)
     assert "Sort by date first." in model.requests[0].last
+
+
+def test_a_skill_that_is_asked_for_comes_alone(tekne, model):
+    tekne.add_skill("blog-deploy", "Deploy the blog.", "Push to main.")
+    tekne.add_skill("static-blog-deploy", "Deploy a static blog.", "Run rsync.")
+    tekne.ask("/blog-deploy")
+    assert "Push to main." in model.requests[0].last and "rsync" not in model.requests[0].text
 
 
 def test_a_loaded_skill_is_not_attached_twice(tekne, model):

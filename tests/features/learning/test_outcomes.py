@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.command import eventually, write
-from tests.support.scripted import JUDGE, Refuse, call, shell
+from tests.support.scripted import Refuse, call, finish, shell
 
 
 def test_only_evidence_makes_an_outcome(tekne, model):
@@ -26,15 +26,17 @@ def test_a_failed_task_never_becomes_a_skill(pupil):
     assert not pupil.file.exists()
 
 
-def test_a_bad_verdict_withdraws_the_skill_its_notes_and_its_routing(pupil, tekne):
+def test_a_bad_verdict_withdraws_the_skill_but_no_note_and_a_good_one_brings_it_back(pupil, tekne):
     note = call("memory", action="add", target="memory", content="Reports live in /srv/reports.")
     told, _ = pupil.review(pupil.create(), note)
     assert "Learned a new skill" in told and "/srv/reports" in tekne.run("memory", "list").stdout
 
     told = tekne.run("feedback", pupil.session, "bad", "wrong", "files").stdout
     assert "Withdrew the skill pack-reports" in told
-    assert not pupil.file.exists() and "/srv/reports" not in tekne.run("memory", "list").stdout
+    assert not pupil.file.exists() and "/srv/reports" in tekne.run("memory", "list").stdout
     assert pupil.log() == [("create", "review"), ("withdraw", "trial")]
+    assert "Brought back pack-reports" in tekne.run("feedback", pupil.session, "good").stdout
+    assert pupil.file.exists()
 
 
 def test_a_verdict_that_comes_during_the_review_stops_it(pupil, tekne):
@@ -49,12 +51,11 @@ def test_a_verdict_that_comes_during_the_review_stops_it(pupil, tekne):
 
 def test_a_correction_fails_one_episode_and_its_retry_teaches(pupil, tekne, model):
     assert "tekne feedback" in pupil.knows().follow().stderr
-    model.when(JUDGE, "YES")
-    model.review("Nothing to learn.", pupil.patch("packing bundle", "packing zip"), "The user wants a zip.")
-    pupil.work("echo making a zip", flags=("-c",), request="아니, zip으로 해줘")
+    pupil.news()
+    model.review([pupil.patch("packing bundle", "packing zip"), finish(1, summary="The user wants a zip.")])
+    pupil.work("echo making a zip", flags=("-c",), request="zip으로 해 주시면 좋겠어요")
     told = pupil.news()
-    assert "/skills revert pack-reports" in told and "Updated the skill" in told
-    assert "A model judged" in model.reviews[0].last and "which the user faulted" in model.reviews[1].last
+    assert "Updated the skill pack-reports: The user wants a zip." in told and len(model.reviews) == 2
     assert "packing zip" in pupil.text
     assert [each["failures"] for each in tekne.json("skills", "stats", pupil.name)] == [0, 1]
 

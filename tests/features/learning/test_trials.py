@@ -34,6 +34,10 @@ def test_a_worse_revision_is_rolled_back_and_not_proposed_again(pupil, tekne, mo
     assert stats == [("rolled back", 2), ("rolled back", None), ("proven", 2)]
     assert "rolled back before" in use(change)[0]
 
+    tekne.run("skills", "revert", pupil.name, 3)
+    try_out(pupil, "false")
+    assert "Trust the bundle" in pupil.text
+
 
 def test_a_skill_that_keeps_failing_is_loaded_only_by_name(pupil, tekne):
     tekne.configure(learning={"review": False})

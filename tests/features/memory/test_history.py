@@ -7,12 +7,13 @@ from datetime import date
 
 import pytest
 
+from tekne.builtin import FEATURES
+from tekne.config.home import Home
 from tekne.features.memory.history import HistorySearch
 from tekne.features.memory.questions import date_terms
-from tekne.store.database import Database
+from tekne.runtime.app import App
 from tekne.store.history_index import date_term
 from tekne.store.session_lines import ImportedSession, store
-from tekne.store.sessions import Sessions
 from tests.support.command import session_of, write
 from tests.support.scripted import call
 
@@ -70,6 +71,16 @@ def test_the_model_gets_dated_excerpts_with_neighbours_and_can_read_around_one(t
     assert len(model.requests) == 4
 
 
+def test_a_question_that_shares_only_a_stray_word_has_no_match(tekne, use):
+    tekne.add_skill("csv-merge", "Merge files of sales figures.")
+    bring_in(tekne, line("cabin", "The new wifi password at the cabin is on the fridge."))
+    history, skills = use(
+        call("session_search", query="new sourdough bread recipe"),
+        call("skills_list", query="bake sourdough bread from files"),
+    )
+    assert history.startswith("No match") and skills.startswith("No match")
+
+
 def test_programs_sessions_stay_out_unless_asked_for_and_a_deleted_one_leaves_no_trace(tekne):
     bring_in(tekne, line("job", "quokka", source="cron"), line("agent", "quokka", source="tool"))
     mine = session_of(tekne.ask("A quokka and an axolotl"))
@@ -111,8 +122,8 @@ def test_a_question_may_name_its_time(question, holds, lacks):
 
 def test_the_index_agrees_with_a_plain_scan_through_any_run_of_changes(tmp_path):
     chance, words, people = random.Random(3), ["okapi", "北京", "회의", "zebra"], ["", "slack:1"]
-    with closing(Database(tmp_path / "state.db")) as database:
-        sessions, kept = Sessions(database, tmp_path), {}
+    with closing(App(Home(tmp_path), FEATURES)) as app:
+        sessions, kept = app.sessions, {}
         for step in range(120):
             name = f"s{chance.randrange(8)}"
             if name in kept and chance.random() < 0.25:
@@ -124,4 +135,4 @@ def test_the_index_agrees_with_a_plain_scan_through_any_run_of_changes(tmp_path)
                 store(sessions, ImportedSession(**line(name, *said, person=person)))
             word, person = chance.choice(words), chance.choice(people)
             expected = {text for whose, said in kept.values() for text in said if whose == person and word in text}
-            assert {hit.text for hit in HistorySearch(database, person).search(word, 200)} == expected
+            assert {hit.text for hit in HistorySearch(app, person).search_words(word, 200)} == expected

@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
-from tekne.features.memory.statements import supersedes
+from tekne.contracts.errors import TekneError
+from tekne.features.memory.editing import NoteEdit, carry_out
 from tests.support.command import session_of, write
 from tests.support.scripted import call
 
@@ -52,30 +55,95 @@ def test_no_write_fails_for_room_and_what_does_not_fit_is_attached_when_relevant
     assert request.system.count("Machine number") < 60
 
 
+def test_a_new_note_removes_no_other_and_a_duplicate_merges(tekne):
+    notes = [
+        "Wife's birthday is 3 May",
+        "Wife's birthday is important to her",
+        "The user works at Samsung.",
+        "The user works at home.",
+        "Email address is a@example.com",
+        "Email address is b@example.com",
+        "用户住在北京",
+        "用户住在五楼",
+        "The user knows C++.",
+        "The user knows C.",
+    ]
+    tekne.run("memory", "add", "\n§\n".join([*notes, "the user knows  c"]))
+    assert texts(tekne) == notes
+
+
 @pytest.mark.parametrize(
-    ("old", "new", "replaces"),
+    ("note", "old_text", "content", "becomes"),
     [
-        ("The user prefers tabs.", "user prefers  TABS", True),
-        ("The user likes coffee.", "The user does not like coffee.", True),
-        ("The user lives in Seoul.", "The user lives in Busan.", True),
-        ("The staging port is 8080.", "The staging port is 8443.", True),
-        ("사용자는 서울에 산다", "사용자는 부산에 산다", True),
-        ("用户住在北京", "用户住在上海", True),
-        ("The user likes coffee.", "The user likes tea.", False),
-        ("The staging port is 8080.", "The production port is 443.", False),
-        ("The user lives in Seoul.", "The user's sister lives in Busan.", False),
-        ("The user lives in Seoul and has two cats.", "The user lives in Busan.", False),
-        ("The user knows C.", "The user knows C++.", False),
+        ("The wiki is on elm, port 8080.", "8080", "9090", "The wiki is on elm, port 9090."),
+        ("The wiki is on elm, port 8080.", "port 8080", "port 9090", "The wiki is on elm, port 9090."),
+        ("The wiki is on elm, port 8080.", "wiki", "The wiki is on oak, port 80.", "The wiki is on oak, port 80."),
+        ("Lives in Seoul. Has two cats.", "seoul", "Lives in Busan.", "Lives in Busan. Has two cats."),
+        ("위키는 8080 포트를 쓴다.", "8080", "9090", "위키는 9090 포트를 쓴다."),
+        ("[always] Answer in French.", "French", "Korean", "[always] Answer in Korean."),
+        ("Hosts:\n- elm: wiki\n- oak: mail\n- ash: git", "oak: mail", "", "Hosts:\n- elm: wiki\n- ash: git"),
+        ("用户住在北京。用户有两只猫。", "北京", "", "用户有两只猫。"),
+        ("Likes tea. Hates mornings.", "Hates mornings.", "", "Likes tea."),
     ],
 )
-def test_a_note_replaces_only_its_duplicate_or_its_plain_contradiction(old, new, replaces):
-    assert supersedes(new)(old) is replaces
+def test_only_the_part_that_is_meant_changes_and_the_user_can_take_that_back(
+    tekne, model, note, old_text, content, becomes
+):
+    tekne.run("memory", "add", note)
+    model.script(save(content, action="replace" if content else "remove", old_text=old_text))
+    assert "/memory undo" in tekne.ask("Go").stderr
+    assert texts(tekne) == [becomes]
+    tekne.run("memory", "undo")
+    assert texts(tekne) == [note]
 
 
-def test_a_duplicate_merges_and_a_newer_fact_keeps_the_older_as_history(tekne):
-    tekne.run("memory", "add", "The user lives in Seoul.\n§\nthe user lives in seoul\n§\nThe user lives in Busan.")
-    (note,) = tekne.json("memory", "list")
-    assert note["text"] == "The user lives in Busan." and note["history"][-1]["after"] == "The user lives in Seoul."
+def test_any_run_of_edits_changes_only_the_note_that_each_names():
+    chance, notes = random.Random(17), []
+    pieces = ["elm", "8080", "北京", "회의", ".", "。", "\n", "(", "\\", "[always]", "[when: x]", "Port", "*"]
+
+    def text():
+        return " ".join(chance.choices(pieces, k=chance.randint(1, 6))).strip()
+
+    for _ in range(3000):
+        action, was = chance.choice(["add", "add", "replace", "remove"]), list(notes := notes[-6:])
+        try:
+            before, after = carry_out(NoteEdit(action, text() * (action != "remove"), text()), "memory", notes)
+        except TekneError:
+            before = after = ""
+        assert set(notes) == set(was) - {before} | {after} - {""} and len(notes) == len(set(notes))
+        assert action != "add" or len(notes) >= len(was) - (before != after)
+
+
+def test_saving_shows_only_the_notes_on_the_same_matter(tekne, use):
+    tekne.run("memory", "add", "The user likes green tea.\n§\nThe user's staging server listens on port 8080.")
+    moved, unrelated = use(save("The staging server listens on port 9090."), save("The user plays the cello."))
+    assert "8080" in moved and "tea" not in moved and "Remove" not in unrelated
+
+
+def test_standing_rules_outlast_any_number_of_newer_notes_and_a_projects_stay_in_it(tekne, model, use):
+    (tekne.work / "shop/.git").mkdir(parents=True)
+    (tekne.work / "shop/src").mkdir()
+    use(save("Reply in Korean.", scope="always"))
+    tekne.run("memory", "add", "--project", "Install packages with pnpm.", cwd=tekne.work / "shop/src")
+    tekne.run("memory", "add", "-", input="\n§\n".join(f"Machine {n} has the disk vol{n}." for n in range(300)))
+
+    tekne.ask("Hello", cwd=tekne.work / "shop")
+    assert "Reply in Korean." in model.requests[-1].system and "pnpm" in model.requests[-1].system
+    model.script(call("search_files", pattern="x", path="shop/src"))
+    tekne.ask("Install the packages")
+    before, inside = model.requests[-2:]
+    assert "Reply in Korean." in before.system and "pnpm" not in before.text and "pnpm" in inside.last
+
+
+def test_a_note_comes_in_mid_task_and_is_listed_and_forgotten_like_any(tekne, model):
+    filler = [f"Machine {n} has the disk vol{n}." for n in range(300)]
+    write(tekne.home / "memories/MEMORY.md", "\n§\n".join(["Never edit ledger.xlsx by hand.", *filler]))
+    model.script(call("read_file", path="ledger.xlsx"))
+    shown = tekne.run("chat", "-Q", input="Tidy up\n/memory used").stdout
+    assert "ledger" not in model.requests[0].text and model.requests[1].last.startswith("<note>Never edit")
+    assert "Found for the last request:\n\n- Never edit ledger.xlsx by hand." in shown
+    tekne.run("memory", "forget", "by hand")
+    assert not any(b"by hand" in path.read_bytes() for path in tekne.home.rglob("*") if path.is_file())
 
 
 def test_a_harmful_or_secret_note_is_neither_saved_nor_shown(tekne, model, use):
@@ -99,7 +167,7 @@ def test_with_write_approval_a_note_waits(tekne, use):
 
 def test_forgetting_leaves_no_trace_in_any_file_or_later_request(tekne, model):
     tekne.run("memory", "add", "The user lives in Timbuktu.\n§\nLocations are in metres.")
-    model.script(save("The user lives in Zanzibar."), "Noted.")
+    model.script(save("The user lives in Zanzibar.", action="replace", old_text="lives in"), "Noted.")
     session = session_of(tekne.ask("I moved."))
     tekne.ask("Another conversation, with the note in its prompt")
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.command import PROGRAM, eventually, require_program, write
 from tests.support.mcp import NPM, npm_program
-from tests.support.scripted import JUDGE, Refuse, Say, call, shell
+from tests.support.scripted import Refuse, Say, call, finish, shell
 from tests.support.vendor import Vendor
 
 pytestmark = pytest.mark.external
@@ -114,19 +114,21 @@ def test_a_session_resumes_a_lost_one_starts_afresh(office, tekne, model):
 
 
 @pytest.mark.parametrize(
-    ("comment", "judged", "failures"), [("", "", 1), ("Tip too.", "YES", 1), ("Thanks, perfect!", "NO", 0)]
+    ("comment", "judged", "failures"), [("", [], 1), ("Tip too.", [1], 1), ("Thanks, perfect!", [], 0)]
 )
 def test_reopening_is_a_failure_unless_a_comment_that_faults_nothing_did_it(
     office, tekne, model, comment, judged, failures
 ):
     tekne.add_skill("lunch-sums", "점심 정산 합계를 낸다.")
     model.script(call("paperclip_set_status", status="done"), "First.")
-    model.when(JUDGE, judged)
+    tekne.configure(learning={"review": True})
     session = office.wake(extraArgs=["--skills lunch-sums"])["result"]["sessionParams"]
+    tekne.run("learn")
+    model.review(finish(*judged))
     context = {"taskId": "i1", "paperclipIssue": ISSUE, "paperclipWakeComment": {"body": comment}}
     office.wake(session, context | {"reopenedFrom": "done"})
     tekne.run("learn")
-    assert [comment in each.last for each in model.background[JUDGE]] == [True] * bool(comment)
+    assert comment in model.reviews[-1].last
     assert tekne.json("skills", "stats", "lunch-sums")[0]["failures"] == failures
 
 

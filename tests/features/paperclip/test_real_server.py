@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.command import eventually, free_port, require_program
 from tests.support.postgres import running_postgres
-from tests.support.scripted import JUDGE, Say, call, shell
+from tests.support.scripted import Say, call, shell
 
 pytestmark = [pytest.mark.paperclip, pytest.mark.timeout(900)]
 
@@ -92,7 +92,7 @@ def test_an_employees_day(server, tekne, model):
     second = finished_run(2)
     assert second["sessionIdAfter"] == first["sessionIdAfter"] and second["usageJson"]["inputTokens"] == 120
     assert "You left out the tip." in model.requests[-1].text
-    assert "You left out the tip." in eventually(lambda: model.background[JUDGE])[0].last
+    assert "You left out the tip." in eventually(lambda: model.reviews)[0].last
 
     look_at_the_transcript(f"{root}/{issue['identifier'].partition('-')[0]}/agents/{agent}/runs/{first['id']}", tekne)
 

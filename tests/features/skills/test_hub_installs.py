@@ -68,6 +68,7 @@ def test_an_update_is_scanned_and_shown_and_keeps_the_users_edits(tekne, hub):
     del files["tea/old.md"]
     assert "-One.\n+Two." in tekne.run("skills", "update").stdout
     assert on_disk() == {"SKILL.md": "Two.", "a.md": "Edited", "own.md": "Own"}
+    assert tekne.json("skills", "log", "tea")[0]["author"] == "hub"
 
     files |= {"tea/a.md": "Theirs", "tea/SKILL.md": skill_text("tea", "Three.")}
     assert "both changed a.md" in tekne.run("skills", "update", "tea", "--force", code=1).stderr

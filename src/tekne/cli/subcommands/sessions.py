@@ -1,5 +1,6 @@
 """`tekne sessions`"""
 
+import asyncio
 import sys
 import time
 from collections.abc import Iterator
@@ -69,7 +70,7 @@ def search(words: tuple[str, ...], source: str, person: str, limit: int, as_json
     search = partial(search_history, app, person=whose, limit=limit, source=source)
 
     def answer(question: str) -> list[dict[str, object]]:
-        hits = search(question)
+        hits = asyncio.run(search(question))
         return [{"session_id": hit.session_id, "role": hit.role, "text": hit.text, "time": hit.time} for hit in hits]
 
     question = " ".join(words)
@@ -79,7 +80,7 @@ def search(words: tuple[str, ...], source: str, person: str, limit: int, as_json
     elif as_json:
         print_json(answer(question))
     else:
-        hits = search(question)
+        hits = asyncio.run(search(question))
         rows = ((hit.session_id, when(hit.time), hit.role, excerpt(hit.text, question, 160)) for hit in hits)
         print_table(("Session", "Time", "From", "Text"), rows, "Nothing matches.")
 

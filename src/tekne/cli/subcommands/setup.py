@@ -6,6 +6,7 @@ from tekne.cli.first_run import set_up
 from tekne.console.io import has_terminal, open_app, yes_option
 from tekne.contracts.errors import TekneError
 from tekne.features.importer.cli import offer_import
+from tekne.features.memory.cli import offer_embedding_model
 from tekne.models.choice import endpoint_at, endpoint_named
 from tekne.models.endpoint import with_value
 from tekne.models.providers import PROVIDERS
@@ -35,3 +36,4 @@ def command(provider: str, model: str, base_url: str, api_key: str, context_leng
     has_imported = not (wanted or yes) and has_terminal() and offer_import(app)
     if not has_imported or click.confirm("Choose a model other than Hermes's?", err=True):
         set_up(app, wanted, yes=yes)
+    offer_embedding_model(app, yes)

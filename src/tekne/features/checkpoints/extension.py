@@ -122,12 +122,13 @@ class CheckpointExtension(Extension):
 
     async def _open(self) -> "tuple[Tracker, Location]":
         from tekne.features.checkpoints.recorder import Location
+        from tekne.features.checkpoints.store import database_of
         from tekne.features.checkpoints.tracking import Tracker
         from tekne.features.checkpoints.upgrade import upgrade
 
         app, workspace = self.scope.app, self.scope.workspace
         backend, folder = workspace.shell.backend, workspace.changes_land_in and workspace.changes_land_in.resolve()
-        database, settings = app.home.path / "checkpoints" / "checkpoints.db", app.config.read(CheckpointSettings)
+        database, settings = database_of(app.home), app.config.read(CheckpointSettings)
         tracker = Tracker(database, os.fsencode(folder or backend.place), settings, app.home.root.path.resolve())
         if folder:
             try:

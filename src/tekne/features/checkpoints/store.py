@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.features.checkpoints.entries import FileEntry
 
@@ -165,6 +166,10 @@ class CheckpointStore:
     def _size(self) -> int:
         sql = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count"
         return int(self.execute(f"{sql}, pragma_page_size").fetchone()[0])
+
+
+def database_of(home: Home) -> Path:
+    return home.path / "checkpoints" / "checkpoints.db"
 
 
 def digest_of(content: bytes) -> str:

@@ -20,7 +20,7 @@ _BY_EXAMPLE = {
     'A schedule can also be "every 1d" or "0 9 * * *". {"cronjob":{"action":"list"}} lists jobs.',
     "memory": '{"memory":"a fact"} remembers it.',
 }
-_OCCASION = re.compile("For tasks like “.*?”: ")
+_OCCASION = re.compile(r"For tasks like “.*?”: |\[(?:always|when: .*?|project: .*?)\] ")
 """It served to find the note, and the model would copy from it."""
 
 

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
+from urllib.parse import quote
 
 import msgspec
 import yaml
@@ -12,6 +13,7 @@ from msgspec import Struct
 from tekne.config.files import GENERATED_FOLDERS, read_text, replace_file
 from tekne.config.yaml_text import load_yaml
 from tekne.contracts.errors import TekneError
+from tekne.runtime.app import App
 
 FOLDER = "evals"
 MAX_BYTES = 50_000_000
@@ -50,6 +52,11 @@ def cases_in(folders: Iterable[Path]) -> list[Case]:
             listed = written if isinstance(written, list) else [written]
             found += [_case(path, each, f"-{at}" * (len(listed) > 1)) for at, each in enumerate(listed, 1)]
     return found
+
+
+def episode_folder(app: App, session_id: str, rule_id: int | None = None) -> Path:
+    """Where a session's corrected requests are kept as cases, or the one behind a rule."""
+    return app.home.path / FOLDER / ".episodes" / quote(session_id, safe="").replace(".", "%2E") / str(rule_id or "")
 
 
 def save_case(folder: Path, request: str, check: str, files: Path | None) -> Path:

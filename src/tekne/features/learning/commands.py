@@ -7,7 +7,7 @@ from tekne.contracts.errors import TekneError
 from tekne.features.learning import decisions
 from tekne.features.learning.extension import LearningExtension
 from tekne.features.learning.records import records
-from tekne.features.learning.service import give_verdict
+from tekne.features.learning.service import give_verdict, rules
 from tekne.features.learning.stats import log_of
 from tekne.runtime.chat import Chat
 from tekne.runtime.rights import take_notices
@@ -32,6 +32,22 @@ def bad(chat: Chat, rest: str) -> Answer:
     return give_verdict(chat.app, chat.transcript.id, False, rest, to=chat.options.caller).replace("\n", "\n\n")
 
 
+async def list_rules(chat: Chat, rest: str) -> Answer:
+    shown = [
+        f"**{each.id}** {' '.join(each.lines())}\n\n{_fenced(each.command, 'sh')}"
+        for each in rules(chat.app, chat.options.person)
+    ]
+    return "\n\n".join(shown) or "No rule has a check yet. One may get it when you correct work on files."
+
+
+async def approve_rule(chat: Chat, rest: str) -> Answer:
+    return decisions.approve_rule(records(chat.app), _number(rest))
+
+
+async def retire_rule(chat: Chat, rest: str) -> Answer:
+    return decisions.retire_rule(records(chat.app), _number(rest), chat.options.person)
+
+
 async def pending(chat: Chat, rest: str) -> Answer:
     waiting = decisions.pending(records(chat.app), chat.options.person)
     lines = [f"- **{each.id}** {each.action} `{each.skill}`, held because {each.held_because}" for each in waiting]
@@ -39,9 +55,7 @@ async def pending(chat: Chat, rest: str) -> Answer:
 
 
 def diff(chat: Chat, rest: str) -> Answer:
-    text = decisions.diff_of(records(chat.app), rest, person=chat.options.person)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}diff\n{text}\n{fence}"
+    return _fenced(decisions.diff_of(records(chat.app), rest, person=chat.options.person), "diff")
 
 
 def approve(chat: Chat, rest: str) -> Answer:
@@ -76,6 +90,17 @@ def unshare(chat: Chat, rest: str) -> Answer:
     return decisions.unshare(records(chat.app), rest)
 
 
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _number(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise TekneError("No rule is named.", "Give its number, as /rules shows it.")
+    return int(text)
+
+
 def _locked(run: Callable[[Chat, str], Answer]) -> Callable[[Chat, str], Awaitable[Answer]]:
     async def locked(chat: Chat, rest: str) -> Answer:
         async with holding(records(chat.app).writer.lock):
@@ -88,6 +113,9 @@ COMMANDS = (
     SlashCommand("learn", "Review the last task now, and keep what it taught.", learn, "[WHAT]"),
     SlashCommand("good", "Say that the last task went well.", _locked(good)),
     SlashCommand("bad", "Say that the last task went badly, and take back what it taught.", _locked(bad), "[WHY]"),
+    SlashCommand("rules", "List the rules that are checked, and how often each held.", list_rules),
+    SlashCommand("rules approve", "Let a rule's check run.", approve_rule, "N"),
+    SlashCommand("rules retire", "Stop checking a rule.", retire_rule, "N"),
     SlashCommand("skills pending", "List the changes to skills that wait for you.", pending),
     SlashCommand("skills diff", "Show a waiting change, or a skill's latest.", _locked(diff), "N|NAME"),
     SlashCommand("skills approve", "Apply a waiting change.", _locked(approve), "N|all"),

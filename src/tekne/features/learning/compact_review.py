@@ -11,10 +11,11 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message
 from tekne.contracts.models import Model
 from tekne.contracts.text import FILE_NAME, one_line
-from tekne.features.learning.following import Step
+from tekne.features.learning.findings import Findings
+from tekne.features.learning.following import Step, steps_in
 from tekne.features.skills.service import SkillEdit
 
-Kind = Literal["rule", "mistake", "about me", "new task", "chat"]
+Kind = Literal["rule", "style", "mistake", "about me", "new task", "chat"]
 
 MAX_SAID_CHARACTERS = 400
 MAX_COMMANDS = 8
@@ -30,6 +31,7 @@ _HEARD: list[tuple[str, str, Kind]] = [
     ("Zip the slides.", "Great, thanks. Move a.zip to Desktop.", "new task"),
     ("Zip the slides.", "Zips go on the shelf drive, by the way.", "rule"),
     ("(none)", "I'm allergic to peanuts.", "about me"),
+    ("Zip the slides.", "Please answer me in French, and less formally.", "style"),
     ("List my files.", "Why is the sky blue?", "chat"),
     ("회의록 정리해줘.", "회의록은 날짜로 시작하면 좋겠어요.", "rule"),
     ("Add Tom to team.txt.", "Sort it by name now.", "new task"),
@@ -54,10 +56,33 @@ async def kind_of(model: Model, task: str, said: str) -> Kind:
     return next((each for each in get_args(Kind) if each == kind), "chat")
 
 
-def rule_note(task: str, said: str) -> str:
+async def review(model: Model, findings: Findings, *, with_skills: bool) -> None:
+    work = findings.work
+    for number, episode in work.heard.items():
+        before = work.turns.get(number - 1)
+        if not before and episode.steps:
+            continue  # It was a task.
+        said = one_line(episode.request, MAX_SAID_CHARACTERS)
+        task = work.turns[work.first_attempt(number - 1)].request if before else ""
+        kind = await kind_of(model, task, said)
+        if before and kind in ("rule", "mistake"):
+            work.corrections[number] = "method"
+        if kind in ("rule", "style", "about me") and not episode.in_group:
+            scope = "always" if kind == "style" else _occasion(task, said) if kind == "rule" else ""
+            target = "memory" if kind == "rule" and task else "user"
+            findings.notes.append({"target": target, "content": said, "scope": scope})
+    # A small model's second try is too often wrong to be kept as a procedure. The user's own words are kept.
+    done = work.task()
+    is_doubtful = done.episode.outcome == "failure" or (done.is_retry and not findings.is_asked_for)
+    if not with_skills or is_doubtful or done.used:
+        return
+    if change := await skill_from(model, done.request, steps_in(work.messages(done.episode))):
+        await findings.stage(change)
+
+
+def _occasion(task: str, said: str) -> str:
     """The task's words are what brings the note back. Its file's name would only be copied."""
-    plain = FILE_NAME.sub(lambda found: found[0] if found[0] in said else "X", one_line(task, 100))
-    return f"For tasks like “{plain.rstrip('.')}”: {one_line(said, MAX_SAID_CHARACTERS)}"
+    return FILE_NAME.sub(lambda found: found[0] if found[0] in said else "X", one_line(task, 100)).rstrip(".")
 
 
 async def skill_from(model: Model, request: str, steps: Sequence[Step]) -> SkillEdit | None:

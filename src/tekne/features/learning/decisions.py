@@ -140,6 +140,19 @@ def unshare(records: Records, name: str) -> str:
     return f"{name} is no longer shared."
 
 
+def approve_rule(records: Records, number: int) -> str:
+    """Only for the owner, since the check runs on their machine. It also brings back one that was retired."""
+    rule = records.rules.get(number)
+    records.rules.set_state(rule.id, "active")
+    return f"“{rule.text}” is checked from now on."
+
+
+def retire_rule(records: Records, number: int, person: str = "") -> str:
+    rule = records.rules.get(number, person)
+    records.rules.set_state(rule.id, "retired", "you retired it")
+    return f"“{rule.text}” is no longer checked." + " Its note stays." * bool(rule.note)
+
+
 def owned(records: Records, name: str, person: str) -> Revision:
     """The skill's latest revision, if the skill is this person's to decide about."""
     head = records.writer.history_of(name)

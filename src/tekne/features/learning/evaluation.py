@@ -14,9 +14,10 @@ from msgspec import Struct
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
 from tekne.features.learning import intervals
-from tekne.features.learning.cases import FOLDER, Case
+from tekne.features.learning.cases import FOLDER, Case, episode_folder
 from tekne.features.learning.intervals import Estimate
 from tekne.features.learning.records import Records, records
+from tekne.features.learning.rule_checks import CHANGED_FILES, changed_since
 from tekne.features.learning.settings import LearningSettings
 from tekne.features.learning.trials import judge
 from tekne.features.skills.service import Revision, slug, write_folder
@@ -120,6 +121,15 @@ def own_cases(app: App, skill: str) -> Path:
     return app.home.path / FOLDER / slug(skill)
 
 
+def episode_cases(records: Records, skill: str) -> list[Path]:
+    """The folders of the corrected requests that used the skill or taught it."""
+    episodes = {each.episode_id for each in records.revisions.of_skill(skill) if each.episode_id}
+    episodes |= {each.episode_id for each in records.uses.of_skill(skill)}
+    rules = (each for each in records.rules.of_person(records.statuses.of(skill).person) if each.state == "active")
+    own = (each for each in rules if each.session_id and episodes & {each.episode_id, each.wrong_episode_id})
+    return [episode_folder(records.app, each.session_id, each.id) for each in own]
+
+
 @dataclass(frozen=True)
 class Trial:
     app: App
@@ -134,14 +144,14 @@ class Trial:
             case.lay_out(Path(options.cwd))
             async with aclosing(Chat(self.app, options)) as chat:
                 await chat.open()
-                if await self._passes(chat, case):
+                if await self._passes(chat, case, began := time.time()):
                     raise TekneError(f"The check of {case.name} passes before any work is done.", "Make it stricter.")
                 ended = await chat.send(Request(case.request))
                 if ended.stop_reason in ("error", "interrupted"):
                     raise TekneError(f"A run of {case.name} broke off, so there is no verdict.", ended.error)
                 steps = sum(each.message.role == "tool" for each in chat.transcript.stored_since(0))
                 tokens = ended.usage.input_tokens + ended.usage.cached_tokens + ended.usage.output_tokens
-                return TrialRun(await self._passes(chat, case), steps, tokens)
+                return TrialRun(await self._passes(chat, case, began), steps, tokens)
 
     def _options(self, scratch: Path, revision: Revision | None) -> Options:
         options = replace(
@@ -161,8 +171,9 @@ class Trial:
         write_folder(scratch / "skills" / slug(self.skill), {}, shown)
         return replace(options, skill_dirs=(str(scratch / "skills"),), skills=(self.skill,))
 
-    async def _passes(self, chat: Chat, case: Case) -> bool:
+    async def _passes(self, chat: Chat, case: Case, began: float) -> bool:
         workspace, seconds = chat.scope.workspace, self.app.config.read(LearningSettings).check_timeout
         await workspace.commands.require(case.check, workspace.started_in)
+        workspace.shell.environment[CHANGED_FILES] = "\n".join(changed_since(workspace.started_in, began))
         code, _ = await workspace.run(case.check, seconds, str(workspace.started_in))
         return code == 0

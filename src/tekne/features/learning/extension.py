@@ -19,11 +19,11 @@ from tekne.features.learning.episodes import Episode, Evidence
 from tekne.features.learning.following import Step, steps_in
 from tekne.features.learning.outcomes import Outcomes
 from tekne.features.learning.records import records
-from tekne.features.learning.settings import WritingSettings
+from tekne.features.learning.rule_guard import RuleGuard
+from tekne.features.learning.settings import LearningSettings, WritingSettings
 from tekne.features.learning.shell_changes import ShellChanges
 from tekne.features.learning.usage_tracker import Checks, LoadedSkill, SkillUsageTracker
 from tekne.features.learning.write_policy import SkillWritePolicy
-from tekne.features.memory.service import is_worth_reviewing
 from tekne.features.skills.service import Author, RevisionOrigin, SkillEdit, manage_tool
 from tekne.runtime.scope import Scope
 from tekne.store.locks import holding
@@ -40,9 +40,7 @@ class LearningExtension(Extension):
         self._transcript = scope.transcript
         self._records = records(scope.app)
         self._outcomes = Outcomes(self._records)
-        self._background = Background(self._records, scope.model.info.is_local)
-        # Every follow-up is sorted by a small model, since that costs nothing.
-        self._hears_everything = scope.model.info.is_compact
+        self._background = Background(self._records, scope.transcript.id, scope.model.info.is_local)
         self._told: list[str] = []
         self._begin(Request(""))
 
@@ -52,18 +50,16 @@ class LearningExtension(Extension):
     async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         await self._background.give_way()
         await Curator(self._records).expire_notes()
-        if (
-            self._hears_everything
-            and not history
-            and any(r.kind == "correction" for r in self._records.queue.waiting())
-        ):
-            await self._background.run_now()  # What was said in the last conversation must count in this one.
+        # A small model keeps no notes itself, and what was said in the last conversation must count in this one.
+        if self._scope.model.info.is_compact and not history and self._records.due_reviews():
+            await self._background.run_now()
         self._begin(request)
         return ()
 
     async def before_tool(self, tool: Tool, arguments: dict[str, Any]) -> None:
         await self._usage.look(self._transcript.messages)
         if not tool.read_only and tool.spec.name not in ("todo", "memory", "clarify", "skill_manage"):
+            self._rules.may_have_changed_files = True
             await self._usage.before_work()
         await self._shell.before(tool.spec.name, arguments)
 
@@ -71,6 +67,9 @@ class LearningExtension(Extension):
         if name == "skill_view" and not result.is_error:
             await self._usage.add([str(arguments.get("name"))], is_new=True)
         return result
+
+    async def before_reply(self, reply: str) -> str:
+        return await self._rules.objection()
 
     async def after_turn(self, turn: Turn) -> TurnEnded:
         await self._usage.look(self._transcript.messages)
@@ -82,6 +81,7 @@ class LearningExtension(Extension):
         episode = records.episodes.record(turn, self._transcript.messages, self._scope.options)
         records.writer.link(self._transcript.id, self._began, episode.id)
         records.proposals.link(self._transcript.id, self._began, episode.id)
+        self._rules.record(episode)
         for skill, how, _ in uses:
             records.uses.add(episode, skill.revision, how)
         evidence = await self._evidence(turn, used if steps else [])
@@ -89,7 +89,7 @@ class LearningExtension(Extension):
             async with holding(records.writer.lock):
                 episode = self._outcomes.settle(episode, evidence)
         if self._outcomes.reviews_are_on:
-            self._queue_reviews(episode, steps, departed=any(s.is_new and kept.departed for s, _, kept in uses))
+            self._queue_review(episode, steps, departed=any(s.is_new and kept.departed for s, _, kept in uses))
         self._tell(turn, episode, used)
         self._background.start_when_idle()
         self._begin(Request(""))
@@ -101,8 +101,7 @@ class LearningExtension(Extension):
             raise TekneError("There is nothing to learn from yet.", "Do a task first, then say /learn.")
         if last.outcome == "failure":
             raise TekneError("The last task failed, and a failure is no procedure.", "Get it working, then say /learn.")
-        first = next(iter(self._records.queue.unreviewed(self._transcript.id)), last)
-        self._records.queue.add(last.id, first.id, focus or "Keep this.")
+        self._records.queue.extend(last, 0, may_teach=True, focus=focus or "Keep this.")
         return await self._background.run_now()
 
     async def aclose(self) -> None:
@@ -111,6 +110,7 @@ class LearningExtension(Extension):
     def _begin(self, request: Request) -> None:
         self._began = time.time()
         self._checks = Checks(self._scope)
+        self._rules = RuleGuard(self._records, self._scope, request.text)
         self._usage = SkillUsageTracker(self._records, request, self._checks)
         self._shell = ShellChanges(self._records)
 
@@ -141,35 +141,33 @@ class LearningExtension(Extension):
             else Evidence("stopped", "failure", turn.result.error)
         )
 
-    def _queue_reviews(self, episode: Episode, steps: Sequence[Step], *, departed: bool) -> None:
+    def _queue_review(self, episode: Episode, steps: Sequence[Step], *, departed: bool) -> None:
+        """All that a person says is heard, but for a lone question. Other work is reviewed if it may teach a skill."""
         records = self._records
         before = records.episodes.latest(episode.session_id, before=episode.id)
-        if before and (self._hears_everything or self._may_be_corrected(before, episode)):
-            records.queue.add(episode.id, before.id, kind="correction")
-        if episode.stop_reason != "completed" or episode.outcome == "failure":
-            return
-        unreviewed, saved = records.queue.unreviewed(episode.session_id), {s.tool for s in steps if not s.failed}
-        if (
-            sum(each.steps for each in unreviewed) >= records.app.config.read(WritingSettings).creation_nudge_interval
-            or (steps and (departed or triggers.overcame_an_error(steps) or (before and before.outcome == "failure")))
-            or (steps and not self._usage.present and triggers.resembles_an_earlier_task(records, episode))
-            or (steps and triggers.recurring_commands(records, episode, steps))
-            or ("memory" not in saved and not episode.in_group and is_worth_reviewing(episode.request))
-        ):
-            records.queue.add(episode.id, unreviewed[0].id)
-            if "skill_manage" in saved:
-                records.queue.cancel(episode.id)  # The agent has saved the lesson itself.
+        may_teach = bool(steps) and self._may_teach(episode, before, steps, departed=departed)
+        is_lone_question = not (before or steps) and episode.request.rstrip().endswith(("?", "？"))
+        # In a group no notes are kept, so only what follows some work can matter.
+        is_heard = bool(before and before.steps) if episode.in_group else not is_lone_question
+        if may_teach or (is_heard and self._scope.options.source not in HIDDEN_SOURCES):
+            idle_seconds = records.app.config.read(LearningSettings).idle_seconds
+            records.queue.extend(episode, idle_seconds, may_teach=may_teach)
 
-    def _may_be_corrected(self, before: Episode, episode: Episode) -> bool:
-        """A model is asked when the words suggest it, or when an untested skill's record is at stake."""
-        if before.evidence not in ("", "skill check", "check") or before.outcome == "failure":
+    def _may_teach(self, episode: Episode, before: Episode | None, steps: Sequence[Step], *, departed: bool) -> bool:
+        records = self._records
+        if episode.stop_reason != "completed" or episode.outcome == "failure":
             return False
-        if before.stop_reason != "completed":
-            return False
-        skills = [use.skill for use in self._records.uses.of_episode(before.id) if use.how != "ignored"]
-        if (before.steps or skills) and triggers.sounds_like_a_correction(episode.request):
-            return True
-        return not before.evidence and any(self._records.statuses.of(name).label == "untested" for name in skills)
+        if any(step.tool == "skill_manage" and not step.failed for step in steps):
+            return False  # The agent has saved the lesson itself.
+        work = sum(each.steps for each in records.queue.unreviewed(episode.session_id))
+        return bool(
+            work >= records.app.config.read(WritingSettings).creation_nudge_interval
+            or departed
+            or triggers.overcame_an_error(steps)
+            or (before and before.outcome == "failure")
+            or (not self._usage.present and triggers.resembles_an_earlier_task(records, episode))
+            or triggers.recurring_commands(records, episode, steps)
+        )
 
     def _tell(self, turn: Turn, episode: Episode, used: Sequence[LoadedSkill]) -> None:
         told, self._told = self._told, []

@@ -1,5 +1,6 @@
 """What follows when evidence about an episode comes in."""
 
+from collections.abc import Collection
 from itertools import takewhile
 
 from msgspec import Struct
@@ -8,7 +9,6 @@ from tekne.features.learning.episodes import Episode, Evidence
 from tekne.features.learning.records import Records
 from tekne.features.learning.settings import LearningSettings, WritingSettings
 from tekne.features.learning.trials import is_proven, judge
-from tekne.features.memory.service import withdraw_notes
 from tekne.features.skills.service import PEOPLE, Draft, Revision, RevisionOrigin
 
 
@@ -20,8 +20,8 @@ class Outcomes(Struct, frozen=True):
         config = self.records.app.config
         return config.read(LearningSettings).review and config.read(WritingSettings).creation_nudge_interval > 0
 
-    def settle(self, episode: Episode, evidence: Evidence | None) -> Episode:
-        """With no evidence, only the count of uses changes."""
+    def settle(self, episode: Episode, evidence: Evidence | None, *, mended: Collection[str] | None = None) -> Episode:
+        """With no evidence, only the count of uses changes. A review passes the skills that it has just `mended`."""
         records = self.records
         # A review commits under the same lock, so it either sees this outcome or is withdrawn by it.
         with records.writer.lock:
@@ -31,15 +31,21 @@ class Outcomes(Struct, frozen=True):
             uses = records.uses.of_episode(episode.id)
             credited = [use.skill for use in uses if use.how != "ignored"]
             if episode.outcome == "failure" != before.outcome:
-                self._withdraw(episode)
-                records.queue.cancel(episode.id)
-                if credited and self.reviews_are_on:
-                    records.queue.add(episode.id, episode.id)
+                self._withdraw(episode, mended or ())
+                if credited and self.reviews_are_on and mended is None:
+                    records.queue.add(episode)
             elif episode.outcome == "success":
                 for name in credited:
                     records.statuses.add_request(name, episode.request, episode.id, episode.person)
-                if before.outcome == "failure" and episode.steps and self.reviews_are_on:
-                    records.queue.add(episode.id, episode.id)
+                if (
+                    before.outcome == "failure"
+                    and not self._reinstate(episode)
+                    and episode.steps
+                    and self.reviews_are_on
+                ):
+                    records.queue.add(episode)
+                if evidence and evidence.kind == "verdict":
+                    self._overrule(episode)
             for use in uses:
                 judge(records, use.skill)
         return episode
@@ -56,17 +62,41 @@ class Outcomes(Struct, frozen=True):
                 lines.append(f"That run used an untested revision of {use.skill}. `{undo}` takes it back.")
         return lines
 
-    def _withdraw(self, episode: Episode) -> None:
+    def _withdraw(self, episode: Episode, spared: Collection[str]) -> None:
+        """Only what was learned from this work goes. Notes stay, since they hold what the user said."""
         records = self.records
-        for number in dict.fromkeys([episode.id, *records.queue.covering(episode)]):
-            records.statuses.withdraw_requests(number)
-            withdraw_notes(records.app, number)
-            for proposal in records.proposals.pending():
-                if proposal.origin.episode_id == number:
-                    records.proposals.close(proposal, "withdrawn")
-            for revision in reversed(records.revisions.of_episode(number)):
-                if revision.action != "note" and not revision.state:
-                    self._take_back(revision, episode.person)
+        records.statuses.withdraw_requests(episode.id)
+        for rule in records.rules.of_episode(episode.id):
+            records.rules.set_state(rule.id, "retired", "the result that it was tried on turned out wrong")
+        for proposal in records.proposals.pending():
+            if proposal.origin.episode_id == episode.id:
+                records.proposals.close(proposal, "withdrawn")
+        for revision in reversed(records.revisions.of_episode(episode.id)):
+            if revision.action != "note" and not revision.state and revision.skill not in spared:
+                self._take_back(revision, episode.person)
+
+    def _reinstate(self, episode: Episode) -> bool:
+        """Bring back what was withdrawn when the episode was thought to have failed, unless it has changed since."""
+        records, reinstated = self.records, False
+        withdrawn = [each for each in records.revisions.of_episode(episode.id) if each.state == "withdrawn"]
+        for name, revision in {each.skill: each for each in withdrawn}.items():
+            if (head := records.writer.history_of(name)).action == "withdraw" and revision.exists:
+                origin = RevisionOrigin("trial", "Reinstated, since the task that it came from went well after all.")
+                records.writer.go_back(head, revision, origin, "restore")
+                for each in withdrawn:
+                    if each.skill == name:
+                        records.revisions.update(each, state="")
+                records.statuses.add_request(name, episode.request, episode.id, episode.person)
+                judge(records, name)
+                records.tell(f"Brought back {name}, since the task that it came from went well.", episode.person)
+                reinstated = True
+        return reinstated
+
+    def _overrule(self, episode: Episode) -> None:
+        for rule, result in self.records.rules.runs_in(episode.id):
+            if result == "broken" and rule.state == "active":
+                self.records.rules.set_state(rule.id, "retired", "you called a result good that failed it")
+                self.records.tell(f"Retired the check for “{rule.text}”, which that result failed.", episode.person)
 
     def _take_back(self, revision: Revision, person: str) -> None:
         records, name = self.records, revision.skill

@@ -1,8 +1,11 @@
 """The stores that all of learning works on."""
 
+import time
+
 from tekne.contracts.events import Notice
 from tekne.features.learning.episodes import Episodes
 from tekne.features.learning.queue import Review, ReviewQueue
+from tekne.features.learning.rules import Rules
 from tekne.features.learning.settings import LearningSettings
 from tekne.features.learning.uses import Uses
 from tekne.features.skills.service import Proposals, skill_writer
@@ -20,11 +23,14 @@ class Records:
         self.proposals = Proposals(database)
         self.episodes = Episodes(database)
         self.uses = Uses(database)
+        self.rules = Rules(database)
         self.queue = ReviewQueue(database)
 
-    def due_reviews(self) -> list[Review]:
+    def due_reviews(self, by: float | None = None) -> list[Review]:
+        """Those whose conversations are idle or over, now or by that time."""
         settings = self.app.config.read(LearningSettings)
-        return self.queue.waiting(settings.max_reviews_per_day if settings.review else 0)
+        allowed = self.queue.waiting(settings.max_reviews_per_day if settings.review else 0)
+        return [each for each in allowed if each.due_at <= (by or time.time())]
 
     def tell(self, text: str, person: str = "") -> None:
         self.app.notifications.post(Notice(text), person)

@@ -14,7 +14,7 @@ class WritingSettings(Settings, frozen=True):
     section = "skills"
 
     creation_nudge_interval: Annotated[
-        Count, about("Tool calls after which a task is reviewed; 0 leaves all reviews to `/learn`.")
+        Count, about("Tool calls after which a review may write a skill; 0 leaves all reviews to `/learn`.")
     ] = 5
     write_approval: Annotated[bool, about("Every change that Tekne makes to a skill waits for your approval.")] = False
 
@@ -22,8 +22,11 @@ class WritingSettings(Settings, frozen=True):
 class LearningSettings(Settings, frozen=True):
     section = "learning"
 
-    review: Annotated[bool, about("Review tasks in the background. `/learn` works either way.")] = True
-    max_reviews_per_day: Annotated[Count, about("Further reviews wait for the next day.")] = 50
+    review: Annotated[bool, about("Review conversations in the background. `/learn` works either way.")] = True
+    max_reviews_per_day: Annotated[Count, about("Further reviews wait for the next day.")] = 200
+    idle_seconds: Annotated[
+        float, Meta(ge=0, le=86_400), about("The pause after which a conversation is reviewed.")
+    ] = 120
     check_timeout: Annotated[float, Meta(gt=0, le=86_400), about("The seconds that a check may take.")] = 300
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from statistics import median
 
@@ -12,7 +12,8 @@ from msgspec.structs import replace as amended
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle, one_line
 from tekne.features.learning.episodes import Episode
-from tekne.features.learning.following import Step, following
+from tekne.features.learning.following import following
+from tekne.features.learning.work import Task
 from tekne.features.learning.write_policy import SkillWritePolicy
 from tekne.features.skills.service import (
     FILE_NAME,
@@ -32,21 +33,26 @@ from tekne.features.skills.service import (
     with_pitfalls,
     with_section,
 )
+from tekne.search.ranking import similarity
 
 MAX_SKILLS = 3
 KEPT_SHARE = 0.5
+SAME_LESSON = 0.7
 _PLACEHOLDERS = {"Pitfalls": "None recorded yet.", "Verification": "Look at the result before you report it."}
 
 
 @dataclass
 class StagedChanges:
     policy: SkillWritePolicy
-    episode: Episode
-    steps: Sequence[Step]
-    used: set[str]
+    task: Task
     is_directed: bool
     """The user corrected the way that was taken before, or asked for this to be learned."""
-    drafts: dict[str, Draft] = field(default_factory=dict)
+    drafts: dict[str, Draft]
+    """Shared by all the tasks of a review."""
+
+    @property
+    def episode(self) -> Episode:
+        return self.task.episode
 
     async def stage(self, change: SkillEdit) -> str:
         """The answer for the model. A refused change leaves what was staged as it was."""
@@ -63,7 +69,7 @@ class StagedChanges:
             if draft.base:
                 remarks += self._weigh(draft)
         if draft.name not in self.drafts and len(self.drafts) >= MAX_SKILLS:
-            raise TekneError(f"A review changes at most {MAX_SKILLS} skills.", "Answer in one line now.")
+            raise TekneError(f"A review changes at most {MAX_SKILLS} skills.", "Call finish now.")
         self.policy.check(draft)
         self.drafts[draft.name] = draft
         return " ".join(remarks) or f"Done: {change.action} {draft.name}."
@@ -84,7 +90,7 @@ class StagedChanges:
 
     def _changed(self, change: SkillEdit) -> tuple[Draft, list[str]]:
         draft = self._open(change)
-        if draft.name not in self.used and draft.name not in self.drafts:
+        if draft.name not in self.task.used and draft.name not in self.drafts:
             raise TekneError(f"This task did not use {draft.name}.", "A review changes only skills that were used.")
         draft.apply(change)
         return draft, []
@@ -94,7 +100,7 @@ class StagedChanges:
         return replace(staged) if staged else self.policy.draft_for(change, self.episode.person)
 
     def _keep_real_checks(self, draft: Draft) -> list[str]:
-        real = {*checks_of(document_of(draft.before)), *(step.command for step in self.steps if not step.failed)}
+        real = {*checks_of(document_of(draft.before)), *(step.command for step in self.task.steps if not step.failed)}
         declared = checks_of(document_of(draft.files))
         if set(declared) <= real:
             return []
@@ -115,7 +121,7 @@ class StagedChanges:
             raise _only_pitfalls()
         if not (usual := self._steps_if_worse(draft)):
             return []
-        commands = "; ".join(step.command for step in self.steps if step.command)
+        commands = "; ".join(step.command for step in self.task.steps if step.command)
         way = f" (`{one_line(commands, 100).replace('`', '')}`)" if commands else ""
         note = f"- Another way{way} took {self.episode.steps} steps, against {usual} by this procedure."
         draft.files, draft.keeps_procedure = draft.before, True
@@ -125,7 +131,7 @@ class StagedChanges:
     def _steps_if_worse(self, draft: Draft) -> int:
         """The skill's usual number of steps, if this run left it without need and did worse; otherwise 0."""
         assert draft.base
-        records, kept = self.policy.records, following(text_of(draft.before), self.steps)
+        records, kept = self.policy.records, following(text_of(draft.before), self.task.steps)
         source = records.episodes.find(records.revisions.get(draft.name, draft.base.version).episode_id)
         uses = records.uses.credited(draft.name, draft.base.version)
         earlier = [use for use in uses if use.episode_id != self.episode.id]
@@ -135,6 +141,16 @@ class StagedChanges:
         runs = runs or ([(source.steps, source.tool_errors)] if source else [])
         steps, errors = (median(each) for each in zip(*runs, strict=True)) if runs else (kept.commands, 0)
         return round(steps) if self.episode.steps > steps and self.episode.tool_errors >= errors else 0
+
+
+def leave_out(draft: Draft, notes: Sequence[str]) -> None:
+    """One lesson is kept in one place, so a new pitfall that repeats a note goes."""
+    new = added_lines(draft.before, draft.files)
+    lines = section(draft.text, "Pitfalls").split("\n") if draft.files else []
+    kept = [line for line in lines if line not in new or all(similarity(line, note) < SAME_LESSON for note in notes)]
+    if kept != lines:
+        was = section(text_of(draft.before), "Pitfalls") or _PLACEHOLDERS["Pitfalls"]
+        draft.put(with_section(draft.text, "Pitfalls", "\n".join(kept).strip() or was))
 
 
 def _only_pitfalls() -> TekneError:

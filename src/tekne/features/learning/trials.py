@@ -35,14 +35,15 @@ def is_proven(records: Records, revision: Revision) -> bool:
 def _contest(records: Records, head: Revision) -> tuple[list[Revision], Revision | None]:
     """The versions that are judged together, and the one to go back to: the last proven, else the last that was used.
 
-    What a person wrote is never undone, so it ends the search.
+    What a person wrote or brought back is never undone, so it ends the search.
     """
     latest_of_each: dict[int, Revision] = {}
     for revision in records.revisions.lineage(head.skill):
         if revision.exists:
             latest_of_each.setdefault(revision.version, revision)
     versions = list(latest_of_each.values())
-    by_tekne = list(takewhile(lambda each: _is_teknes(records, each), versions))
+    chosen = {each.version for each in records.revisions.lineage(head.skill) if _is_chosen(records, each)}
+    by_tekne = list(takewhile(lambda each: _is_teknes(records, each) and each.version not in chosen, versions))
     earlier = versions[1 : len(by_tekne) + 1]
     if records.writer.is_pinned(head.skill) or not earlier:
         return [head], None
@@ -103,6 +104,11 @@ def _restand(records: Records, head: Revision, *, has_fallback: bool) -> None:
     elif label == "proven" and before.label == "untested" and head.action not in ("rollback", "revert"):
         records.statuses.update(name, proven_at=time.time())
         records.tell(f"{name} is now proven.", before.person)
+
+
+def _is_chosen(records: Records, revision: Revision) -> bool:
+    """A person went back to it after it had been rolled back."""
+    return revision.author in PEOPLE and bool(records.revisions.get(revision.skill, revision.version).state)
 
 
 def _is_teknes(records: Records, revision: Revision) -> bool:

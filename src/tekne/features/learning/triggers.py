@@ -1,4 +1,4 @@
-"""The cheap rules that decide whether an episode is worth a model call."""
+"""Signs in what was done that it may have taught a skill."""
 
 import re
 from collections.abc import Sequence
@@ -11,18 +11,6 @@ from tekne.search.ranking import similarity
 EARLIER_TASKS = 200
 ALIKE = 0.6
 RECENT_USES = 3
-
-_OBJECTION = (
-    r"^\W*(?:no|nope|wait|stop|actually)\b|\b(?:wrong|incorrect|mistake|not (?:what|right|correct|quite|like)|i (?:said"
-    r"|asked|meant|told)|you (?:forgot|missed|broke|should|shouldn't|didn't|were supposed)"
-    r"|(?:did|does|is|was)(?:n't| not) (?:work|right|help)|still (?:fail|broken|not|has|shows)|undo that|redo|instead)"
-    r"|^\W*아니|틀렸|틀린|잘못|그게 아니|말고|안 ?[돼되된됐]|빠졌|빠뜨|깨[졌져]|다시 ?[해하]|라고 했"
-    r"|不对|不對|不是|错|錯|不行|没用|漏了|重新|重做|我说的|乱码|違う|違い|間違|そうじゃ|やり直"
-)
-
-
-def sounds_like_a_correction(request: str) -> bool:
-    return bool(re.search(_OBJECTION, request[:1000].lower().replace("’", "'")))
 
 
 def overcame_an_error(steps: Sequence[Step]) -> bool:

@@ -79,7 +79,8 @@ class SkillUsageTracker:
         if not self._has_looked:
             self._has_looked = True
             # What the user says during a run has nothing attached, and every request has at least the time.
-            request_at = max((at for at, message in enumerate(history) if message.attachments), default=0)
+            requests = (at for at, message in enumerate(history) if message.role == "user" and message.attachments)
+            request_at = max(requests, default=0)
             await self.add(_loaded_in(history[request_at:]), is_new=True)
             await self.add(_loaded_in(history[:request_at]), is_new=False)
 

@@ -1,5 +1,6 @@
 """The one way by which a model's change reaches a skill: refused, held for approval, or applied."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -121,14 +122,17 @@ class SkillWritePolicy(Struct, frozen=True):
 
 
 def _reason_to_hold_code(draft: Draft, origin: RevisionOrigin, home: Home) -> str:
-    from tekne.safety.own_files import OwnFiles
-    from tekne.safety.shell_risks import Reader
-
     scripts = _changed_scripts(draft)
     if origin.untrusted and (scripts or _has_new_checks(draft)):
         return "it adds a script or a check after reading untrusted content"
-    # Inside a script, a destructive command would run with no question asked.
-    shell_scripts = (text_of(draft.files, name) for name in scripts if name.endswith((".sh", ".bash")))
+    return needs_approval((text_of(draft.files, name) for name in scripts if name.endswith((".sh", ".bash"))), home)
+
+
+def needs_approval(shell_scripts: Iterable[str], home: Home) -> str:
+    """Why, if they do. Inside a script, a destructive command would run with no question asked."""
+    from tekne.safety.own_files import OwnFiles
+    from tekne.safety.shell_risks import Reader
+
     actions = (action for text in shell_scripts for action in Reader(OwnFiles(home), Path()).script(text))
     rule = next((action.rule for action in actions if action.rule), "")
     return rule and f"its script has a command that needs approval ({rule})"

@@ -45,7 +45,7 @@ async def share(app: App, toolsets: Collection[str]) -> None:
     async def call(name: str, arguments: dict[str, Any]) -> ToolResult:
         # A client cannot open the file in which the rest of a long result would be saved, so each tool bounds its own.
         now = [replace(each, bounded=True) for each in tools if each.toolset in offered()]
-        result = await Toolbox(now, output_limit(app, _READER), searchable=False).call(name, arguments)
+        result = await Toolbox(now, output_limit(app, _READER)).call(name, arguments)
         text = f"{FROM_OUTSIDE}\n{result.text}" if result.untrusted else result.text
         return replace(result, text=app.secrets.mask(text))
 

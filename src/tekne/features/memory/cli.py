@@ -1,10 +1,15 @@
 """`tekne memory`"""
 
+import asyncio
+import sys
+from pathlib import Path
+
 import click
 import msgspec
 
 from tekne.console.io import (
     confirm,
+    has_terminal,
     json_option,
     open_app,
     print_json,
@@ -15,10 +20,15 @@ from tekne.console.io import (
     when,
     yes_option,
 )
+from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted, one_line
+from tekne.features.memory import indexing
 from tekne.features.memory import service as memory
 from tekne.features.memory.note_files import TARGETS, Target
+from tekne.features.memory.scopes import NoteScope
 from tekne.features.memory.service import notes_of
+from tekne.net.hugging_face import WeightsDownload
+from tekne.runtime.app import App
 
 person_option = click.option("--person", default="", metavar="PLATFORM:USER", help="A bot user's memory, not yours.")
 
@@ -60,10 +70,16 @@ def search(words: tuple[str, ...], person: str, as_json: bool) -> None:
 @command.command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--target", type=click.Choice(TARGETS, case_sensitive=False), default="memory", help="The file.")
+@click.option("--always", is_flag=True, help="It is a standing rule, and is in every prompt.")
+@click.option("--project", is_flag=True, help="It applies only in this folder's project.")
+@click.option("--when", "task", default="", metavar="TASK", help="It applies to this kind of task.")
 @person_option
-def add(words: tuple[str, ...], target: Target, person: str) -> None:
+def add(words: tuple[str, ...], target: Target, always: bool, project: bool, task: str, person: str) -> None:
     """Save a note. `-` reads it from stdin."""
-    text = read_stdin() if words == ("-",) else " ".join(words)
+    if always + project + bool(task) > 1:
+        raise TekneError("A note has one scope.", "Give one of --always, --project and --when.")
+    scope = NoteScope.named("always" if always else "project" if project else task, Path.cwd())
+    text = scope.put_on(read_stdin() if words == ("-",) else " ".join(words))
     for change in memory.add_note(open_app(is_brief=True), text, target, person):
         say("That is noted already." if change.before == change.after else f"Noted {change}.")
 
@@ -114,6 +130,49 @@ def reject(which: str, person: str) -> None:
 
 
 @command.command()
+@person_option
+def undo(person: str) -> None:
+    """Take back the latest change to the notes."""
+    say(memory.undo(open_app(is_brief=True), person))
+
+
+@command.command()
+@yes_option
+def index(yes: bool) -> None:
+    """Fetch the embedding model if need be, and index all notes, skills and conversations by meaning."""
+    app = open_app()
+    if download := indexing.needed_download(app):
+        confirm(_question(download), yes)
+        download.fetch()
+    with click.progressbar(length=1, label="Indexing", file=sys.stderr, show_pos=True) as bar:
+
+        def progress(waiting: int) -> None:
+            bar.length = max(bar.length or 0, waiting + bar.pos)
+            bar.update(bar.length - waiting - bar.pos)
+
+        asyncio.run(indexing.index_all(app, progress))
+    say("Everything is indexed. What is new is added in the background.")
+
+
+def offer_embedding_model(app: App, yes: bool) -> None:
+    """For set-up, which goes on whatever becomes of this."""
+    try:
+        if not app.search.settings.enabled or app.search.has_model():
+            return
+        download = indexing.needed_download(app) if yes or has_terminal() else None
+        if download and (yes or click.confirm(_question(download), default=True, err=True)):
+            download.fetch()
+            return
+    except TekneError as error:
+        say(error.cause)
+    say("Search goes by words alone until you run `tekne memory index`.")
+
+
+def _question(download: WeightsDownload) -> str:
+    return f"Download {download.repository} ({download.size / 1e6:,.0f} MB), to find notes and skills by meaning?"
+
+
+@command.command()
 def sync() -> None:
     """Send waiting messages to Honcho now. Tekne does this itself after each turn."""
     say(f"Sent {counted(memory.sync_honcho(open_app()), 'message')} to Honcho.")
@@ -121,7 +180,7 @@ def sync() -> None:
 
 def _print(person: str, query: str, as_json: bool, empty: str) -> None:
     app = open_app(is_brief=True)
-    found, notes = memory.remembered(app, person, query), notes_of(app, person)
+    found, notes = asyncio.run(memory.remembered(app, person, query)), notes_of(app, person)
     rows = ((each.id, getattr(each, "target", "hypothesis"), *memory.described(each, notes)) for each in found)
     if as_json:
         print_json([{"target": "hypothesis"} | msgspec.structs.asdict(each) for each in found])

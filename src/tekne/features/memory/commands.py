@@ -6,6 +6,7 @@ from tekne.config.editing import update_config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.features.memory import service as memory
+from tekne.features.memory.extension import MemoryExtension
 from tekne.features.memory.service import notes_of
 from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, SlashCommand
@@ -21,7 +22,7 @@ async def status(chat: Chat, rest: str) -> Answer:
 
 
 async def list_(chat: Chat, rest: str) -> Answer:
-    found, notes = memory.remembered(chat.app, chat.options.person, rest), notes_of(chat.app, chat.options.person)
+    found, notes = await memory.remembered(chat.app, chat.options.person, rest), notes_of(chat.app, chat.options.person)
     shown = ((each.id, *memory.described(each, notes)) for each in (found if rest else found[::-1])[:MAX_SHOWN])
     lines = [f"- `{name}` {one_line(text, 300)} ({source})" for name, source, text in shown]
     if len(found) > MAX_SHOWN:
@@ -32,6 +33,19 @@ async def list_(chat: Chat, rest: str) -> Answer:
 async def add(chat: Chat, rest: str) -> Answer:
 
     return f"Noted {'; '.join(map(str, memory.add_note(chat.app, rest, person=chat.options.person)))}."
+
+
+async def used(chat: Chat, rest: str) -> Answer:
+    headings = ("Found for the last request:", "Also before the model:")
+    groups = zip(headings, chat.extension(MemoryExtension).used(), strict=True)
+    parts = [
+        "\n".join([heading, "", *(f"- {one_line(text, 300)}" for text in texts)]) for heading, texts in groups if texts
+    ]
+    return "\n\n".join(parts) or "The model has been shown no notes in this conversation."
+
+
+async def undo(chat: Chat, rest: str) -> Answer:
+    return memory.undo(chat.app, chat.options.person)
 
 
 async def forget(chat: Chat, rest: str) -> Answer:
@@ -66,6 +80,8 @@ COMMANDS = (
     SlashCommand("memory", "Count notes, sessions and skills.", status, aliases=("memory status",)),
     SlashCommand("memory list", "List or search what is known.", list_, "[WORDS]", aliases=("memory search",)),
     SlashCommand("memory add", "Save a note.", add, "TEXT"),
+    SlashCommand("memory used", "Show the notes that the last turn had.", used),
+    SlashCommand("memory undo", "Take back the latest change to the notes.", undo),
     SlashCommand("memory forget", "Erase a note or a hypothesis for good.", forget, "ID|TEXT"),
     SlashCommand("memory pending", "List the notes that wait for approval.", pending),
     SlashCommand("memory approve", "Save a note that waits.", partial(settle, approve=True), "ID|all"),

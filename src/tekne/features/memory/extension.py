@@ -1,34 +1,34 @@
 """Memory in a conversation: the notes that fit in the prompt, the rest when they are relevant, and the two tools."""
 
-import time
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from tekne.config.files import prompt_text
-from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
 from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import cut_middle, one_line
-from tekne.contracts.tools import Tool
-from tekne.features.memory import honcho
+from tekne.contracts.tools import Tool, ToolResult
+from tekne.features.memory import honcho, scopes
 from tekne.features.memory.history import HistorySearch
 from tekne.features.memory.history_tool import history_tool
-from tekne.features.memory.note_files import Target
+from tekne.features.memory.note_files import note_id
 from tekne.features.memory.note_tool import NoteWriter, conversation_tool
-from tekne.features.memory.notes import NoteOrigin, note_id
+from tekne.features.memory.notes import NoteOrigin
+from tekne.features.memory.recall import COMPACT_CHARACTERS, Recall
 from tekne.features.memory.settings import MemorySettings
 from tekne.runtime.scope import Scope
-from tekne.search.ranking import excerpt, ranked
+from tekne.search.ranking import excerpt
 from tekne.store.history_index import HistoryIndex
 from tekne.store.rows import HIDDEN_SOURCES
 
-MAX_ATTACHED = 5
-COMPACT_ATTACHED = 2
-COMPACT_PROFILE_CHARACTERS = 400
+MAX_ATTACHED_BYTES = 2500
 MAX_HYPOTHESES = 8
 INDEXED_AFTER_A_TURN = 100
 
+_MET = ("command", "path", "url")
 _HEADINGS = {"user": "About the user", "memory": "Your notes"}
 
 
@@ -38,13 +38,17 @@ class MemoryExtension(Extension):
         self.person = scope.options.person
         self.settings = scope.app.config.read(MemorySettings)
         origin = NoteOrigin("agent", self.transcript.id)
-        self.writer = NoteWriter(scope.app, self.person, origin, lambda: self.transcript.has_untrusted, scope.emit)
-        self._notes, self._database = self.writer.notes, scope.app.database
+        self.writer = NoteWriter(
+            scope.app, self.person, origin, lambda: self.transcript.has_untrusted, scope.emit, lambda: self._folder
+        )
+        self._database = scope.app.database
+        self._recall = Recall(self.writer.notes, scope.app.search, self.settings, self.model, self._warn)
         self._warned: set[str] = set()
-        self._turn_began = time.time()
+        self._met: set[str] = set()
+        self._prompt = ""
 
     def tools(self) -> Sequence[Tool]:
-        history = HistorySearch(self._database, self.person, current_session=self.transcript.id)
+        history = HistorySearch(self.scope.app, self.person, current_session=self.transcript.id)
         search = history_tool(history, self.scope.app.sessions, self.model.budget(0.1, 9000))
         return (
             [conversation_tool(self.writer), search]
@@ -53,49 +57,66 @@ class MemoryExtension(Extension):
         )
 
     def instructions(self) -> str:
+        recall, folder = self._recall, self._folder
+        groups = {"Standing rules": recall.standing(folder)}
+        groups |= {_HEADINGS[target]: recall.newest(target, folder) for target in self.settings.targets}
         if self.model.is_compact:
-            shown = list(self._fitting("user", COMPACT_PROFILE_CHARACTERS))
-            has_profile = shown and "user" in self.settings.targets
-            return "\n".join(["About the user:", *reversed(shown)]) if has_profile else ""
+            lines = [scopes.split(text)[1] for notes in groups.values() for text in notes]
+            return "\n".join(["About the user:", *lines]) if lines else ""
         sections = [prompt_text("tekne.features.memory", "instructions")] if len(self.tools()) > 1 else []
-        for target, room in self.settings.targets.items():
-            if shown := list(self._fitting(target, room)):
-                sections.append(f"# {_HEADINGS[target]}\n" + "\n§\n".join(reversed(shown)))
+        sections += (f"# {heading}\n" + "\n§\n".join(notes) for heading, notes in groups.items() if notes)
         if self.settings.user_profile_enabled:
             confident = [f"- {each.text}" for each in self.writer.hypotheses.all() if each.state == "confident"]
             theirs = honcho.representation(self._database, self.person) if self.settings.uses_honcho else ""
-            lines = confident[:MAX_HYPOTHESES] + [theirs] * bool(theirs and self._is_clean(theirs))
+            lines = confident[:MAX_HYPOTHESES] + [theirs] * bool(theirs and recall.is_clean(theirs))
             if lines:
                 heading = "# What the user seems to want; anything they say outranks it"
                 sections.append(cut_middle("\n".join([heading, *lines]), self.model.budget(0.04, 3000)))
         return "\n\n".join(sections)
 
+    async def warm_up(self) -> None:
+        if self._recall.overflows():
+            await self._recall.find_standing_rules()
+
     async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
-        self._turn_began = time.time()
-        prompt = self.transcript.saved_prompt()
+        recall, prompt = self._recall, self.transcript.saved_prompt()
         if history and not prompt:
             self.transcript.reload()  # Something may have been forgotten, here or by another process.
-        notes = [(target, text) for target in self.settings.targets for text in self._texts(target)]
-        if not notes:
+        self._met.clear()
+        if not recall.targets():
             return ()
-        in_prompt = prompt or self.instructions()
-        attached = {each.name for message in self.transcript.messages for each in message.attachments}
-        relevant = (
-            notes[at] for at in ranked(request.text, [text for _, text in notes], strictly=self.model.is_compact)
-        )
-        unseen = ((note_id(target, text), text) for target, text in relevant if f"\n{text}\n" not in f"{in_prompt}\n")
-        most, room, form = MAX_ATTACHED, self.model.budget(0.05, 5000) // MAX_ATTACHED, "<note>{}</note>"
-        if self.model.is_compact:
-            most, room, form = COMPACT_ATTACHED, min(room, COMPACT_PROFILE_CHARACTERS), "Note: {}"
-        return [
-            Attachment("note", name, form.format(excerpt(text, request.text, room)))
-            for name, text in islice(unseen, most)
-            if name not in attached and self._is_clean(text)
+        if not prompt:
+            await recall.find_standing_rules()
+        self._prompt = f"{prompt or self.instructions()}\n"
+        # A standing rule that is newer than the prompt comes too.
+        texts = [*recall.standing(self._folder)] if prompt else []
+        texts += await recall.relevant(request.text, self._folder, strictly=self.model.is_compact)
+        if problem := self.scope.app.search.problem:
+            self._warn(f"Notes are found by their words alone. {problem}")
+        return self._attachments(texts, request.text)
+
+    async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
+        """A request may not say what the work will come upon."""
+        met = " ".join(value[:300] for key in _MET if isinstance(value := arguments.get(key), str))
+        if not met or met in self._met or self.model.is_compact or not self._prompt:
+            return result
+        self._met.add(met)
+        shell = self.scope.workspace.shell
+        folder = shell.resolve(str(arguments.get("path") or arguments.get("workdir") or "")) if self._folder else None
+        texts = [*self._recall.standing(folder), *await self._recall.relevant(met, folder, strictly=True)]
+        return replace(result, attachments=(*result.attachments, *self._attachments(texts, met)))
+
+    def used(self) -> tuple[list[str], list[str]]:
+        """The notes that were found for the latest turn, and the others that the model had before it."""
+        ids = {note_id(target, text): text for text, target in self._recall.targets().items()}
+        found = [
+            ids[each] for each in _attached(stored.message for stored in self.transcript.last_turn()) if each in ids
         ]
+        prompt, earlier = f"{self.transcript.saved_prompt()}\n", set(_attached(self.transcript.messages))
+        others = (text for name, text in ids.items() if name in earlier or self._is_in(prompt, text))
+        return found, [text for text in others if text not in found]
 
     async def after_turn(self, turn: Turn) -> TurnEnded:
-        if turn.result.episode_id:
-            self._notes.attribute(self.transcript.id, turn.result.episode_id, self._turn_began, self.writer.said)
         HistoryIndex(self._database).advance(INDEXED_AFTER_A_TURN)
         app, options = self.scope.app, self.scope.options
         if self.settings.uses_honcho and not options.is_subtask and options.source not in HIDDEN_SOURCES:
@@ -103,31 +124,35 @@ class MemoryExtension(Extension):
             app.launch(["tekne", "memory", "sync"], app.home.logs / "honcho.log")
         return turn.result
 
-    def _fitting(self, target: Target, characters: int) -> Iterator[str]:
-        """Newest first. A long note does not keep out shorter, older ones."""
-        data = self.model.budget(0.06, 10**9)
-        for text in reversed(self._texts(target)):
-            if len(text) <= characters and len(text.encode()) <= data and self._is_clean(text):
-                characters, data = characters - len(text) - 3, data - len(text.encode()) - 4
-                yield text
+    @property
+    def _folder(self) -> Path | None:
+        return self.scope.project
 
-    def _texts(self, target: Target) -> list[str]:
-        try:
-            return self._notes.texts(target)
-        except TekneError as error:
-            self._warn(f"{error} Until then its notes are left out.")
-            return []
+    def _attachments(self, texts: Sequence[str], request: str) -> list[Attachment]:
+        targets, attached = self._recall.targets(), set(_attached(self.transcript.messages))
+        found: list[Attachment] = []
+        room = self.model.budget(0.05, MAX_ATTACHED_BYTES)
+        each, form = (COMPACT_CHARACTERS, "Note: {}") if self.model.is_compact else (room // 3, "<note>{}</note>")
+        for text in dict.fromkeys(texts):
+            name, shown = note_id(targets[text], text), form.format(excerpt(text, request, each))
+            if name in attached or self._is_in(self._prompt, text) or (found and len(shown.encode()) > room):
+                continue
+            if self._recall.is_clean(text):
+                found.append(Attachment("note", name, shown))
+                room -= len(shown.encode())
+        return found
 
-    def _is_clean(self, text: str) -> bool:
-        """Checked on the way out too, since an editor or a shell can write the files."""
-        if objection := self._notes.objection(text):
-            self._warn(f"A note is kept from the model, since {objection}. `tekne memory list` marks it.")
-        return not objection
+    def _is_in(self, prompt: str, note: str) -> bool:
+        return f"\n{scopes.split(note)[1] if self.model.is_compact else note}\n" in prompt
 
     def _warn(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
             self.scope.emit(Notice(one_line(text, 500), "warning"))
+
+
+def _attached(messages: Iterable[Message]) -> list[str]:
+    return [each.name for message in messages for each in message.attachments if each.kind == "note"]
 
 
 def extensions(scope: Scope) -> list[Extension]:

@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Message, ToolCall
+from tekne.features.memory import scopes
 from tekne.features.memory.hypotheses import Hypotheses, Hypothesis
-from tekne.features.memory.note_files import TARGETS
-from tekne.features.memory.notes import Note, Notes, note_id, notes_of
+from tekne.features.memory.note_files import TARGETS, note_id
+from tekne.features.memory.notes import Note, Notes, notes_of
 from tekne.features.memory.statements import plain
 from tekne.runtime.app import App
+from tekne.runtime.erasing import erase_from_search
 from tekne.store.redaction import redact
 
 FORGOTTEN = "[forgotten]"
@@ -66,12 +68,14 @@ def forget(app: App, memories: Memories, person: str) -> None:
         database.execute("DELETE FROM honcho_pictures WHERE person = ?", person)
         database.execute("DELETE FROM screened_texts")
         notes_of(app, person).erase(wordings)
+        app.features.collect("service", "after_forgetting", app, person, copies.is_in)
     database.scrub()
+    erase_from_search(app)
 
 
 class _Copies:
     def __init__(self, wordings: set[str], phrase: str) -> None:
-        self._starts = {plain(text)[:_RECOGNISED_BY] for text in wordings}
+        self._starts = {plain(scopes.split(text)[1] or text)[:_RECOGNISED_BY] for text in wordings}
         self._ids = {note_id(target, text) for target in TARGETS for text in wordings}
         self._phrase = phrase
 

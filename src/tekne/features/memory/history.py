@@ -1,4 +1,4 @@
-"""Finding what was said, with no model.
+"""Finding what was said, by its words and its meaning.
 
 An answer seldom repeats the words of its question, so a message is scored as BM25 would score it, but with partial
 credit for each word that is only in its neighbours or elsewhere in its conversation.
@@ -7,8 +7,9 @@ credit for each word that is only in its neighbours or elsewhere in its conversa
 import heapq
 import math
 import sqlite3
+import statistics
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -17,9 +18,12 @@ import msgspec
 
 from tekne.contracts.messages import Message
 from tekne.features.memory.questions import Question
+from tekne.runtime.app import App
+from tekne.search.protocol import Query
+from tekne.search.service import RELATED
 from tekne.store.database import Database, full_disk
 from tekne.store.history_index import HistoryIndex, is_work, searchable_text, thread_of
-from tekne.store.rows import stored_message
+from tekne.store.rows import CHOSEN, stored_message
 
 SEEDS = 100
 """How many of the messages with the most telling words are scored in full, with their neighbours."""
@@ -35,6 +39,8 @@ QUESTION_WEIGHT = 0.9
 SPEAKER_WEIGHT = 1.3
 TIME_WEIGHT = 1.3
 LENGTH_POWER = 0.1
+WORDS_WEIGHT = 0.8
+"""What the best score by words is worth beside closeness in meaning."""
 REACH = max(CREDIT)
 
 
@@ -60,7 +66,7 @@ class _Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class HistorySearch:
-    database: Database
+    app: App
     person: str | None = ""
     """Whose conversations; None is everyone's."""
     source: str = ""
@@ -68,21 +74,24 @@ class HistorySearch:
     current_session: str = ""
     """What the model has before it in this one is not found again."""
 
-    def search(self, query: str, limit: int = 10, offset: int = 0, roles: Sequence[str] = ()) -> list[Hit]:
-        """The best messages, best first."""
-        index = HistoryIndex(self.database)
-        try:
-            index.catch_up()
-        except sqlite3.OperationalError as error:
-            if not full_disk(error, self.database.path.parent):  # Then what has been indexed is still searched.
-                raise
-        question = Question.parse(query, date.today())
-        words = self._words(index, question)
-        seeds = _seeds(words, max(SEEDS, 2 * (offset + limit)))
-        reach = 0 if question.is_look_up or len(words) < 2 else REACH
-        found = self._candidates({seed + step for seed in seeds for step in range(-reach, reach + 1)}, question, roles)
-        best = heapq.nlargest(offset + limit, found, key=lambda at: (_score(at, words, found), found[at].message_id))
-        return [hit for at in best[offset:] for hit in self._hits("id = ?", found[at].message_id)]
+    async def search(self, query: str, limit: int = 10, offset: int = 0, roles: Sequence[str] = ()) -> list[Hit]:
+        """The best messages, best first. None, unless one has more in common with the query than chance gives."""
+        question, count = Question.parse(query, date.today()), max(SEEDS, 2 * (offset + limit))
+        scores, is_real = self._by_words(question, count, roles)
+        people = tuple(self.app.sessions.people()) if self.person is None else (self.person,)
+        boosts = {number: WORDS_WEIGHT * score for number, score in scores.items()}
+        if people and (meanings := await self.app.search.nearest(Query(query, (), people, boosts, 4 * count))):
+            allowed = self._allowed(meanings, roles)
+            close = {number: each for number, each in meanings.items() if number in allowed}
+            # What has no vector, such as a tool's output, is taken to be middling.
+            usual = statistics.median(close.values()) if close else 0
+            scores = {each: close.get(each, usual) + boosts.get(each, 0) for each in {*close, *boosts}}
+            scores = {each: score for each, score in scores.items() if each in boosts or close[each] >= RELATED}
+            is_real = is_real or any(each >= RELATED for each in close.values())
+        return self._best(scores, offset + limit)[offset:] if is_real else []
+
+    def search_words(self, query: str, limit: int) -> list[Hit]:
+        return self._best(self._by_words(Question.parse(query, date.today()), SEEDS, ())[0], limit)
 
     def around(self, session_id: str, message_id: int, window: int, *, with_work: bool = True) -> list[Hit]:
         """A message with those before and after it, in order. The caller checks whose session it is."""
@@ -92,6 +101,42 @@ class HistorySearch:
         before = self._hits(f"{shown} AND id < ? ORDER BY id DESC LIMIT ?", session_id, message_id, window)
         after = self._hits(f"{shown} AND id >= ? ORDER BY id LIMIT ?", session_id, message_id, window + 1)
         return [*reversed(list(before)), *after]
+
+    @property
+    def database(self) -> Database:
+        return self.app.database
+
+    def _by_words(self, question: Question, count: int, roles: Sequence[str]) -> tuple[dict[int, float], bool]:
+        """Scores by message, where the best has 1; and whether any comes near enough to be an answer."""
+        index = HistoryIndex(self.database)
+        try:
+            index.catch_up()
+        except sqlite3.OperationalError as error:
+            if not full_disk(error, self.database.path.parent):  # Then what has been indexed is still searched.
+                raise
+        words = self._words(index, question)
+        reach = 0 if question.is_look_up or len(words) < 2 else REACH
+        slots = {seed + step for seed in _seeds(words, count) for step in range(-reach, reach + 1)}
+        found = self._candidates(slots, question, roles)
+        scores = {at: _score(at, words, found) for at in found}
+        best = max(scores.values(), default=0)
+        is_real = any(
+            _words_near(at, words) * 3 > min(len(question.words), 5)
+            for at in heapq.nlargest(10, scores, scores.__getitem__)
+        )
+        return {found[at].message_id: score / best for at, score in scores.items()}, is_real
+
+    def _allowed(self, messages: Iterable[int], roles: Sequence[str]) -> set[int]:
+        rows = self.database.rows(
+            "SELECT m.id, role FROM json_each(?4) CROSS JOIN messages m ON m.id = value"
+            f" JOIN sessions ON sessions.id = session_id WHERE {CHOSEN} AND {_findable('m.id', '?3')}",
+            *(self.source, self.person, self.current_session, msgspec.json.encode(list(messages)).decode()),
+        )
+        return {number for number, role in rows if not roles or role in roles}
+
+    def _best(self, scores: dict[int, float], count: int) -> list[Hit]:
+        best = heapq.nlargest(count, scores, key=lambda number: (scores[number], number))
+        return [hit for number in best for hit in self._hits("id = ?", number)]
 
     def _words(self, index: HistoryIndex, question: Question) -> list[_Word]:
         """Rarest first."""
@@ -104,8 +149,7 @@ class HistorySearch:
         rows = self.database.rows(
             "SELECT history_slots.*, role, substr(content, 1, 30) AS opening FROM json_each(?1)"
             " CROSS JOIN history_slots ON slot = value CROSS JOIN messages m ON m.id = message_id"
-            " WHERE state != 'undone' AND NOT (session_id = ?2 AND state = 'live' AND message_id >"
-            " (SELECT ifnull(max(through_message_id), 0) FROM compactions WHERE session_id = ?2))",
+            f" WHERE {_findable('message_id', '?2')}",
             msgspec.json.encode(sorted(slots)).decode(),
             self.current_session,
         )
@@ -119,6 +163,17 @@ class HistorySearch:
         for row in self.database.rows(f"SELECT * FROM messages WHERE {condition}", *values):
             message = stored_message(row).message
             yield Hit(row["id"], row["session_id"], message.role, _text(message), row["created_at"], message.untrusted)
+
+
+def _findable(message_id: str, current_session: str) -> str:
+    return (
+        f"state != 'undone' AND NOT (session_id = {current_session} AND state = 'live' AND {message_id} >"
+        f" (SELECT ifnull(max(through_message_id), 0) FROM compactions WHERE session_id = {current_session}))"
+    )
+
+
+def _words_near(slot: int, words: list[_Word]) -> int:
+    return sum(any(_holds(slots, slot + step) for step in CREDIT) for _, slots in words)
 
 
 def _text(message: Message) -> str:

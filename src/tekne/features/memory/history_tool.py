@@ -44,7 +44,7 @@ def history_tool(history: HistorySearch, sessions: Sessions, max_bytes: int) -> 
         while HistoryIndex(history.database).advance():
             await asyncio.sleep(0)
         roles = role_filter.lower().replace(",", " ").split()
-        hits = replace(history, source=source).search(query, limit, roles=roles)
+        hits = await replace(history, source=source).search(query, limit, roles=roles)
         if sort:
             hits.sort(key=lambda hit: hit.time, reverse=sort == "newest")
         return result([history.around(hit.session_id, hit.message_id, 1, with_work=False) for hit in hits], query)
@@ -54,7 +54,7 @@ def history_tool(history: HistorySearch, sessions: Sessions, max_bytes: int) -> 
         for hit in (hit for passage in passages for hit in passage):
             by_session.setdefault(hit.session_id, {})[hit.message_id] = hit
         if not (shown := [hit for hits in by_session.values() for hit in hits.values()]):
-            return ToolResult("Nothing was found. Try other words, or the language that the user wrote in.")
+            return ToolResult("No match. Try other words, or the language that the user wrote in.")
         bytes_per_character = 1 if all(hit.text.isascii() for hit in shown) else 2
         room = max(120, max_bytes // len(shown) // bytes_per_character)
         lines = []

@@ -1,5 +1,6 @@
 """`MEMORY.md` and `USER.md`: notes, oldest first, with a line holding only § between them."""
 
+import hashlib
 import re
 import unicodedata
 from pathlib import Path
@@ -25,8 +26,8 @@ def path_of(folder: Path, target: Target) -> Path:
 
 
 def parse(text: str) -> list[str]:
-    lines = re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text))
-    entries = (entry.strip() for entry in re.split(r"(?m)^[^\S\n]*§[^\S\n]*$", lines))
+    lines = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    entries = map(str.strip, re.split(r"\n[^\S\n]*§[^\S\n]*(?=\n)", f"\n{lines}\n"))
     return list(dict.fromkeys(filter(None, entries)))
 
 
@@ -38,3 +39,7 @@ def read(folder: Path, target: Target) -> list[str]:
 def write(folder: Path, target: Target, notes: list[str]) -> None:
     path = path_of(folder, target)
     replace_file(path, "\n§\n".join(notes), private=not path.exists())
+
+
+def note_id(target: Target, text: str) -> str:
+    return hashlib.sha256(f"{target} {text}".encode()).hexdigest()[:8]

@@ -1,25 +1,33 @@
 """The `memory` tool: as a conversation has it, and as a review has it, with hypotheses."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.messages import FORWARDED
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, about, showing_only, tool
+from tekne.features.memory import scopes
+from tekne.features.memory.editing import NoteEdit
 from tekne.features.memory.hypotheses import Hypotheses, HypothesisEvidence, Kind
 from tekne.features.memory.note_files import Target
-from tekne.features.memory.notes import NoteChange, NoteEdit, NoteOrigin, Notes, notes_of
+from tekne.features.memory.notes import NoteChange, NoteOrigin, Notes, notes_of
+from tekne.features.memory.scopes import NoteScope
 from tekne.features.memory.settings import MemorySettings
 from tekne.features.memory.statements import is_in_own_words, plain
 from tekne.runtime.app import App
-from tekne.search.ranking import ranked
 
 MAX_HYPOTHESIS_CHARACTERS = 300
 MAX_RELATED = 3
+SAME_WORDS = 0.25
+SAME_MEANING = 0.55
+
+_Scope = Annotated[str, about("always (a standing rule), project, or the kind of task")]
 
 
 class NoteWriter(Struct, frozen=True):
@@ -30,6 +38,8 @@ class NoteWriter(Struct, frozen=True):
     origin: NoteOrigin
     is_untrusted: Callable[[], bool]
     tell: Callable[[Notice], None]
+    folder: Callable[[], Path | None]
+    """Where the work is, for a note about the project."""
 
     @property
     def notes(self) -> Notes:
@@ -45,10 +55,14 @@ class NoteWriter(Struct, frozen=True):
         said = (each.message for each in stored if each.message.role == "user")
         return [each.content for each in said if not each.untrusted or (self.person and FORWARDED not in each.content)]
 
-    def edit(self, target: Target, edits: Sequence[NoteEdit]) -> str:
+    async def edit(self, target: Target, edits: Sequence[NoteEdit], scope: str = "") -> str:
         self._require(target)
         always = self.app.current_config().read(MemorySettings).write_approval
         hold = always or (self.is_untrusted() and not all(map(self._is_users_own, edits)))
+        where = NoteScope.named(scope, self.folder())
+        edits = [
+            each if each.action == "remove" else replace(each, content=where.put_on(each.content)) for each in edits
+        ]
         changes = self.notes.apply(target, edits, self.origin, hold=hold)
         if not (changes := [each for each in changes if each.before != each.after]):
             return "That is noted already."
@@ -57,9 +71,11 @@ class NoteWriter(Struct, frozen=True):
             why = "" if always else ", as it may have come from the web or another person"
             self.tell(Notice(f"A note waits for your approval{why}: {listed}. See /memory pending."))
             return "Held until the user approves it. Do not save it again."
-        if self.origin.author == "review":
+        if any(each.before for each in changes):
+            self.tell(Notice(f"Noted {listed}. `/memory undo` takes that back."))
+        elif self.origin.author == "review":
             self.tell(Notice(f"Noted {listed}."))
-        return f"Saved {listed}.{self._related(target, changes)}"
+        return f"Saved {listed}.{await self._related(target, changes)}"
 
     def weigh(self, action: str, content: str, name: str, quote: str) -> str:
         self._require("user")
@@ -86,12 +102,20 @@ class NoteWriter(Struct, frozen=True):
     def _is_users_own(self, edit: NoteEdit) -> bool:
         return is_in_own_words(edit.content or edit.old_text, self.said())
 
-    def _related(self, target: Target, changes: Sequence[NoteChange]) -> str:
-        """Code knows only the plainest contradictions, so the model is shown where others may be."""
+    async def _related(self, target: Target, changes: Sequence[NoteChange]) -> str:
+        """Only a model can tell whether a new note makes an old one false, so it is shown those on the same matter."""
         written = [each.after for each in changes if each.after]
-        others = [text for text in self.notes.texts(target) if text not in written]
-        close = (others[at] for at in ranked(" ".join(written), others)[:MAX_RELATED])
-        listed = "; ".join(f"“{one_line(text, 200)}”" for text in close if not self.notes.objection(text))
+        others = set(self.notes.texts(target)).difference(written)
+        if not written or not others:
+            return ""
+        search, text = self.app.search, " ".join(scopes.split(each)[1] for each in written)
+        found = await search.rank([self.notes.collection()], text, 10, by_meaning=search.knows_meaning)
+        close = [
+            each.key
+            for each in found
+            if each.key in others and (each.words >= SAME_WORDS or (each.meaning or 0) >= SAME_MEANING)
+        ]
+        listed = "; ".join(f"“{one_line(each, 200)}”" for each in close[:MAX_RELATED] if not self.notes.objection(each))
         return f" Remove any of these that is now false: {listed}." if listed else ""
 
 
@@ -109,12 +133,13 @@ def conversation_tool(writer: NoteWriter) -> Tool:
         target: Annotated[Target, about("user: about them")] = "memory",
         content: str = "",
         old_text: Annotated[str, about("Part of the note to change")] = "",
+        scope: _Scope = "",
         operations: list[NoteEdit] | None = None,
     ) -> str:
         """Keep a note for later conversations."""
-        return writer.edit(target, operations or [NoteEdit(action, content, old_text)])
+        return await writer.edit(target, operations or [NoteEdit(action, content, old_text)], scope)
 
-    return showing_only(tool(memory, "memory", outward=True), "action", "target", "content", "old_text")
+    return showing_only(tool(memory, "memory", outward=True), "action", "target", "content", "old_text", "scope")
 
 
 def review_tool(writer: NoteWriter) -> Tool:
@@ -124,10 +149,11 @@ def review_tool(writer: NoteWriter) -> Tool:
         content: str = "",
         old_text: Annotated[str, about("Part of the note to change, or a hypothesis's id")] = "",
         evidence: Annotated[str, about("For a hypothesis: the user's exact words")] = "",
+        scope: _Scope = "",
     ) -> str:
         """Keep a note, or weigh a hypothesis about the user."""
         if target == "hypothesis" or action == "support" or action == "contradict":
             return writer.weigh(action, content, old_text, evidence)
-        return writer.edit(target, [NoteEdit(action, content, old_text)])
+        return await writer.edit(target, [NoteEdit(action, content, old_text)], scope)
 
     return tool(memory, "memory")

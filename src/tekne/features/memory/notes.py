@@ -15,12 +15,12 @@ from msgspec import Struct
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.contracts.version import __version__
-from tekne.features.memory import note_files
-from tekne.features.memory.note_files import TARGETS, Target
-from tekne.features.memory.statements import is_in_own_words, plain, supersedes
+from tekne.features.memory import note_files, scopes
+from tekne.features.memory.editing import NoteEdit, carry_out, swap
+from tekne.features.memory.note_files import TARGETS, Target, note_id
 from tekne.runtime.app import App
 from tekne.safety.secrets import Secrets
-from tekne.search.ranking import ranked
+from tekne.search.index import Collection, Document
 from tekne.store.database import Database
 
 MAX_NOTE_CHARACTERS = 100_000
@@ -33,13 +33,6 @@ class NoteOrigin(Struct, frozen=True):
     author: Author
     session_id: str = ""
     episode_id: int | None = None
-
-
-class NoteEdit(Struct, frozen=True):
-    action: Literal["add", "replace", "remove"]
-    content: str = ""
-    old_text: str = ""
-    """A part of the one note that is meant, or its id."""
 
 
 class NoteChange(Struct, frozen=True):
@@ -75,10 +68,29 @@ class Notes:
         self.folder = note_files.folder_of(memories, person)
         self.objection = objection
         self._database = database
-        self._person = person
+        self.person = person
 
     def texts(self, target: Target) -> list[str]:
         return note_files.read(self.folder, target)
+
+    def stamp(self) -> str:
+        """Differs whenever either file has been written."""
+        paths = filter(Path.exists, (note_files.path_of(self.folder, target) for target in TARGETS))
+        return repr([(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in map(Path.stat, paths)])
+
+    def collection(self) -> Collection:
+        """For search. A note's key is its text."""
+
+        def documents() -> Iterator[Document]:
+            for text in dict.fromkeys(text for target in TARGETS for text in self.texts(target)):
+                scope, said = scopes.split(text)
+                yield (
+                    Document(text, f"{scope.value}: {said}", (scope.value,))
+                    if scope.kind == "when"
+                    else Document(text, said)
+                )
+
+        return Collection(f"notes:{self.person}", self.stamp(), documents)
 
     def all(self) -> list[Note]:
         leading_to: dict[tuple[Target, str], list[NoteChange]] = {}
@@ -94,17 +106,13 @@ class Notes:
         texts = ((target, text) for target in TARGETS for text in self.texts(target))
         return [Note(note_id(target, text), target, text, tuple(history(target, text))) for target, text in texts]
 
-    def search(self, query: str) -> list[Note]:
-        notes = self.all()
-        return [notes[at] for at in ranked(query, [note.text for note in notes])]
-
     def apply(
         self, target: Target, edits: Sequence[NoteEdit], origin: NoteOrigin, *, hold: bool = False
     ) -> list[NoteChange]:
         """Make all the edits or none. With `hold`, they only wait for `approve`."""
         checked = [each for edit in edits for each in self._checked(edit)]
         with self._editing(target, save=not hold) as texts:
-            steps = [step for edit in checked for step in _carry_out(edit, target, texts)]
+            steps = [carry_out(edit, target, texts) for edit in checked]
             return [self._record(target, *step, origin, "held" if hold else "applied") for step in steps]
 
     def adopt(self, target: Target, notes: Sequence[str], origin: NoteOrigin) -> None:
@@ -119,23 +127,19 @@ class Notes:
 
     def approve(self, change: NoteChange) -> None:
         with self._editing(change.target) as texts:
-            _swap(texts, change.before, change.after)
+            swap(texts, change.before, change.after)
             self._database.execute("UPDATE note_changes SET state = 'applied' WHERE id = ?", change.id)
 
     def reject(self, change: NoteChange) -> None:
         self._database.execute("DELETE FROM note_changes WHERE id = ? AND state = 'held'", change.id)
 
-    def attribute(self, session_id: str, episode_id: int, since: float, said: Callable[[], list[str]]) -> None:
-        """Tie what the agent concluded in a turn to its episode. What the user said stays true if the task fails."""
-        for change in self._changes("author = 'agent' AND session_id = ? AND created_at >= ?", session_id, since):
-            if not is_in_own_words(change.after or change.before, said()):
-                self._database.execute("UPDATE note_changes SET episode_id = ? WHERE id = ?", episode_id, change.id)
-
-    def withdraw(self, episode_id: int) -> list[NoteChange]:
-        """Take back what an episode wrote, except where the note has been changed or confirmed since."""
-        undone = self._reverse(self._changes("state = 'applied' AND episode_id = ?", episode_id))
-        self._database.execute("DELETE FROM note_changes WHERE state = 'held' AND episode_id = ?", episode_id)
-        return undone
+    def undo_last(self) -> NoteChange:
+        """Take back the latest change that still stands."""
+        for change in reversed(self._changes("state = 'applied' AND before != after AND author != 'import'")):
+            if not change.after or change.after in self.texts(change.target):
+                self._reverse([change], even_if_confirmed=True)
+                return change
+        raise TekneError("There is no change to the notes to undo.", "`tekne memory list` shows them.")
 
     def take_back(self, session_id: str, since: float, episode_ids: Sequence[int]) -> set[str]:
         """Undo what a turn and its review wrote, and drop the record of it. Returns the texts that only it held."""
@@ -150,16 +154,14 @@ class Notes:
             self._database.execute("DELETE FROM note_changes WHERE id = ?", change.id)
         return {change.after for change in written if change.after} - self.every_wording() if written else set()
 
-    def _reverse(self, changes: Sequence[NoteChange]) -> list[NoteChange]:
-        undone = []
+    def _reverse(self, changes: Sequence[NoteChange], *, even_if_confirmed: bool = False) -> None:
         for change in reversed(changes):
             with self._editing(change.target) as texts:
-                is_confirmed = self._changes("state = 'applied' AND id > ? AND after = ?", change.id, change.after)
+                again = self._changes("state = 'applied' AND id > ? AND after = ?", change.id, change.after)
+                is_confirmed = again and not even_if_confirmed
                 if change.before != change.after and (not change.after or (change.after in texts and not is_confirmed)):
-                    _swap(texts, change.after, change.before)
-                    undone.append(change)
+                    swap(texts, change.after, change.before)
                 self._database.execute("UPDATE note_changes SET state = 'withdrawn' WHERE id = ?", change.id)
-        return undone
 
     def every_wording(self) -> set[str]:
         """Each text that is, was or waits to be a note."""
@@ -207,55 +209,17 @@ class Notes:
             return waiting[0]
         fields = (target, before, after, origin.author, origin.session_id, origin.episode_id, time.time())
         columns = dict(zip(NoteChange.__struct_fields__[1:], fields, strict=True))
-        return NoteChange(self._database.insert("note_changes", person=self._person, state=state, **columns), *fields)
+        return NoteChange(self._database.insert("note_changes", person=self.person, state=state, **columns), *fields)
 
     def _changes(self, condition: str, *values: object) -> list[NoteChange]:
         sql = f"{_CHANGES} WHERE person = ? AND {condition} ORDER BY id"
-        return [NoteChange(**row) for row in self._database.rows(sql, self._person, *values)]
-
-
-def note_id(target: Target, text: str) -> str:
-    return hashlib.sha256(f"{target} {text}".encode()).hexdigest()[:8]
+        return [NoteChange(**row) for row in self._database.rows(sql, self.person, *values)]
 
 
 def _describe(before: str, after: str) -> str:
     if before and after and before != after:
         return f"“{after}” in place of “{before}”"
     return f"“{after}”" if after else f"removal of “{before}”"
-
-
-def _carry_out(edit: NoteEdit, target: Target, texts: list[str]) -> list[tuple[str, str]]:
-    """Change `texts`, and return each note's wording before and after."""
-    displaced = list(filter(supersedes(edit.content), texts)) if edit.content else []
-    if edit.action != "add":
-        named = _named_by(edit.old_text, target, texts)
-        # A replacement that has been made already is no error, so that a review can be run again.
-        if named or edit.content not in texts:
-            displaced = list(dict.fromkeys([_the_one(edit.old_text, named, texts), *displaced]))
-    for before in displaced or [""]:
-        _swap(texts, before, edit.content)
-    return [(before, edit.content) for before in displaced or [""]]
-
-
-def _swap(texts: list[str], before: str, after: str) -> None:
-    """What was written or confirmed last goes last, and so is first to get a place in the prompt."""
-    texts[:] = [text for text in texts if text not in (before, after)] + [after] * bool(after)
-
-
-def _named_by(part: str, target: Target, texts: list[str]) -> list[str]:
-    if not (wanted := plain(part)):
-        raise TekneError("old_text is empty.", "Give a few words of the note that you mean.")
-    exact = [text for text in texts if wanted in (plain(text), note_id(target, text))]
-    return exact[:1] or [text for text in texts if wanted in plain(text)]
-
-
-def _the_one(part: str, named: list[str], texts: list[str]) -> str:
-    if len(named) == 1:
-        return named[0]
-    close = "; ".join(f"“{one_line(text)}”" for text in (named or [texts[at] for at in ranked(part, texts)])[:3])
-    if named:
-        raise TekneError(f"{len(named)} notes hold “{one_line(part)}”: {close}.", "Give more of the one that you mean.")
-    raise TekneError(f"No note holds “{one_line(part)}”.", f"The closest: {close}." if close else "Check the target.")
 
 
 def notes_of(app: App, person: str = "") -> Notes:

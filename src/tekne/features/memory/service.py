@@ -3,75 +3,84 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
+from pathlib import Path
+from urllib.parse import unquote
 
 from msgspec import Struct
 
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import Check, TekneError
-from tekne.contracts.events import Notice
 from tekne.contracts.text import counted, one_line
 from tekne.contracts.tools import Tool, tool
-from tekne.features.memory import forgetting, honcho, note_files, note_tool
+from tekne.features.memory import forgetting, honcho, indexing, note_files, note_tool, scopes
+from tekne.features.memory.editing import NoteEdit
 from tekne.features.memory.forgetting import Memories
 from tekne.features.memory.history import HistorySearch, Hit
 from tekne.features.memory.history_tool import history_tool
 from tekne.features.memory.hypotheses import Hypotheses, Hypothesis, HypothesisEvidence, withdraw_evidence
 from tekne.features.memory.note_files import Target
 from tekne.features.memory.note_tool import NoteWriter, checked_hypothesis
-from tekne.features.memory.notes import Note, NoteChange, NoteEdit, NoteOrigin, Notes, notes_of
+from tekne.features.memory.notes import Note, NoteChange, NoteOrigin, Notes, notes_of
 from tekne.features.memory.settings import MemorySettings
-from tekne.features.memory.statements import plain, speaks_of_oneself
+from tekne.features.memory.statements import plain
 from tekne.features.skills.service import library
 from tekne.runtime.app import App
+from tekne.search.index import Collection
 from tekne.search.ranking import ranked
 from tekne.store.locks import released, try_lock
 
-__all__ = ["NoteOrigin", "note_files", "notes_of"]
+__all__ = ["NoteOrigin", "note_files", "notes_of", "scopes"]
 
-MAX_IN_BRIEF = 12
+MAX_IN_BRIEF = 20
+MAX_FOUND = 200
 MAX_SHARED_NOTES = 20
 MAX_SHARED_HISTORY_BYTES = 9000
 
 
 def review_tool(app: App, person: str, session_id: str, episode_id: int, untrusted: bool) -> Tool:
     origin, tell = NoteOrigin("review", session_id, episode_id), partial(app.notifications.post, person=person)
-    return note_tool.review_tool(NoteWriter(app, person, origin, lambda: untrusted, tell))
+    folder = Path(cwd) if (cwd := app.sessions.find(session_id).cwd) and not person else None
+    return note_tool.review_tool(NoteWriter(app, person, origin, lambda: untrusted, tell, lambda: folder))
 
 
-def review_brief(app: App, person: str, text: str) -> str:
-    """What a review is told about notes, with those that bear on `text`. Empty when memory is off."""
+async def search_notes(app: App, query: str, person: str = "") -> list[Note]:
+    notes = notes_of(app, person)
+    by_text = {note.text: note for note in notes.all()}
+    found = await app.search.rank([notes.collection()], query, MAX_FOUND) if by_text else ()
+    return [by_text[each.key] for each in found if (each.is_related or each.words) and each.key in by_text]
 
+
+def collections(app: App) -> list[Collection]:
+    return [notes_of(app, person).collection() for person in {"", *app.sessions.people(), *_with_notes(app)}]
+
+
+def _with_notes(app: App) -> list[str]:
+    return [unquote(folder.name) for folder in app.home.memories.glob("people/*")]
+
+
+async def review_brief(app: App, person: str, said: Sequence[str]) -> str:
+    """What a review is told about notes, with those that bear on what was said. Empty when memory is off."""
     if not (targets := app.config.read(MemorySettings).targets):
         return ""
     notes = notes_of(app, person)
-    kept = [f"({target}) {each}" for target in targets for each in notes.texts(target)]
+    kept = {text: target for target in targets for text in notes.texts(target)}
+    order = list(reversed(kept))
+    if len(kept) > MAX_IN_BRIEF:
+        by_meaning = sum(map(len, kept)) > sum(targets.values())
+        found = [await app.search.rank([notes.collection()], text, 5, by_meaning=by_meaning) for text in said]
+        related = (each.key for matches in zip_longest(*found) for each in matches if each and each.key in kept)
+        order = list(dict.fromkeys([*order[:3], *related]))
     supposed = [each for each in Hypotheses(app.database, person).all() if each.state != "retired"]
     groups = {
-        "Notes so far": kept[::-1],
+        "Notes so far": [f"({kept[text]}) {text}" for text in order],
         "Hypotheses so far": [f"{each.id} ({each.confidence:.0%}) {each.text}" for each in supposed],
     }
     parts = [prompt_text("tekne.features.memory", "review")]
     for heading, lines in groups.items():
-        order = list(dict.fromkeys([*ranked(text, lines), *range(len(lines))]))[:MAX_IN_BRIEF]
-        if shown := [f"- {one_line(lines[at], 200)}" for at in order if not notes.objection(lines[at])]:
+        if shown := [f"- {one_line(line, 300)}" for line in lines[:MAX_IN_BRIEF] if not notes.objection(line)]:
             parts.append("\n".join([f"{heading}:", *shown]))
     return "\n\n".join(parts)
-
-
-def is_worth_reviewing(text: str) -> bool:
-    """Whether the user's message seems to state a preference or a lasting fact."""
-
-    return speaks_of_oneself(text)
-
-
-def withdraw_notes(app: App, episode_id: int) -> None:
-    """Take back the notes and the evidence that came from a failed episode."""
-
-    withdraw_evidence(app.database, episode_id)
-    for (person,) in app.database.rows("SELECT DISTINCT person FROM note_changes WHERE episode_id = ?", episode_id):
-        for change in notes_of(app, person).withdraw(episode_id):
-            app.notifications.post(Notice(f"Took back a note from a task that failed: {change}."), person)
 
 
 def memory_tools(app: App) -> list[Tool]:
@@ -80,21 +89,23 @@ def memory_tools(app: App) -> list[Tool]:
     async def memory_search(query: str) -> str:
         """Search the notes about the user, their preferences and their projects."""
         notes, in_use = notes_of(app), app.config.read(MemorySettings).targets
-        found = (each.text for each in notes.search(query) if each.target in in_use and not notes.objection(each.text))
-        return (
-            "\n".join(f"- {text}" for text in islice(found, MAX_SHARED_NOTES)) or "Nothing was found. Try other words."
+        found = (
+            each.text
+            for each in await search_notes(app, query)
+            if each.target in in_use and not notes.objection(each.text)
         )
+        return "\n".join(f"- {text}" for text in islice(found, MAX_SHARED_NOTES)) or "No match. Try other words."
 
-    history = history_tool(HistorySearch(app.database, ""), app.sessions, MAX_SHARED_HISTORY_BYTES)
+    history = history_tool(HistorySearch(app, ""), app.sessions, MAX_SHARED_HISTORY_BYTES)
     return [tool(memory_search, "memory", read_only=True), history]
 
 
-def search_history(
+async def search_history(
     app: App, query: str, person: str | None = "", *, limit: int = 10, offset: int = 0, source: str = ""
 ) -> list[Hit]:
     """Best first. A `person` of None means everyone."""
 
-    return HistorySearch(app.database, person, source).search(query, limit, offset)
+    return await HistorySearch(app, person, source).search(query, limit, offset)
 
 
 async def health_checks(app: App) -> list[Check]:
@@ -102,6 +113,7 @@ async def health_checks(app: App) -> list[Check]:
     settings, notes = app.config.read(MemorySettings), notes_of(app)
     every = notes.all()
     found = [Check("memory", "ok", f"{counted(len(every), 'note')} in {notes.folder}")]
+    found.append(await indexing.health(app))
     for note in every:
         if objection := notes.objection(note.text):
             fix = f"Edit it, or run `tekne memory forget {note.id}`."
@@ -204,8 +216,8 @@ def find(app: App, name: str, person: str = "") -> Memories:
 def forget(app: App, memories: Memories, person: str = "") -> Forgotten:
     forgetting.forget(app, memories, person)
     phrases = [memories.phrase] if memories.phrase else [plain(each.text) for each in memories.current]
-    history = HistorySearch(app.database, person, "all")
-    said = (hit.session_id for each in phrases for hit in history.search(each, 50) if each in plain(hit.text))
+    history = HistorySearch(app, person, "all")
+    said = (hit.session_id for each in phrases for hit in history.search_words(each, 50) if each in plain(hit.text))
     sources = (change.session_id for note in memories.notes for change in note.history)
     told = (each for each in sources if app.sessions.belongs(each, person))
     return Forgotten(memories, list(dict.fromkeys([*said, *told])))
@@ -244,10 +256,19 @@ def take_back(app: App, person: str, session_id: str, since: float, episode_ids:
         forgetting.forget(app, Memories("", [], [], sorted(gone)), person)
 
 
-def remembered(app: App, person: str = "", query: str = "") -> list[Note | Hypothesis]:
+async def remembered(app: App, person: str = "", query: str = "") -> list[Note | Hypothesis]:
     """The notes, oldest first, and then the hypotheses. With a query, those that fit it, best first."""
-    every: list[Note | Hypothesis] = [*notes_of(app, person).all(), *hypotheses(app, person)]
-    return [every[at] for at in ranked(query, [each.text for each in every])] if query else every
+    supposed = hypotheses(app, person)
+    if not query:
+        return [*notes_of(app, person).all(), *supposed]
+    return [
+        *await search_notes(app, query, person),
+        *(supposed[at] for at in ranked(query, [h.text for h in supposed])),
+    ]
+
+
+def undo(app: App, person: str = "") -> str:
+    return f"Undid {notes_of(app, person).undo_last()}."
 
 
 def described(each: Note | Hypothesis, notes: Notes) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from tekne.config.files import read_text, replace_file
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice, TurnEnded
-from tekne.features.learning.service import Episode, give_verdict, queue_correction_check, records
+from tekne.features.learning.service import Episode, give_verdict, records
 from tekne.features.paperclip import managed_skills
 from tekne.features.paperclip.agent_config import AgentConfig
 from tekne.features.paperclip.api import Api
@@ -43,15 +43,13 @@ def options_for(chosen: Options, config: AgentConfig, workspace: str) -> Options
 async def work(chat: Chat, wake: Wake, config: AgentConfig) -> TurnEnded:
     app = chat.app
     reopened = _reopened_run(app, wake)
+    # Any comment may reopen a done issue, thanks included, so there the review says whether it faults the work.
     if reopened and not wake.comment:
         chat.emit(Notice(give_verdict(app, reopened.session_id, False, REOPENED, episode_id=reopened.id, to=None)))
     await _open(chat, wake.session_id if config.persist_session else "")
     # The instructions or the managed skills may have changed. If not, the prompt comes out the same.
     chat.transcript.describe(prompt_key="")
     ended = await chat.send(wake.request(config.prompt_template, is_resumed=bool(chat.transcript.messages)))
-    if reopened and wake.comment and ended.episode_id and ended.session_id == reopened.session_id:
-        # Any comment may reopen a done issue, thanks included, so it is a failure only if it faults the work.
-        queue_correction_check(app, reopened, ended.episode_id)
     if wake.issue_id:
         toolset = chat.extension(PaperclipExtension)
         _remember(app, wake.issue_id, ended, is_closed=toolset.status == "done")

@@ -36,7 +36,7 @@ def expand(chat: Chat, name: str, rest: str) -> Request | None:
 async def skills(chat: Chat, rest: str) -> Answer:
     router = _router(chat)
     words = "" if rest == "list" else rest
-    found = [route.skill for route in router.route(words)] if words else router.offered
+    found = await router.search(words) if words else router.offered
     lines = [f"- `/{slug(skill.name)}` {one_line(skill.description)}" for skill in found[:MAX_SHOWN]]
     if len(found) > MAX_SHOWN:
         lines.append(f"\n… and {len(found) - MAX_SHOWN:,} more. `/skills WORDS` searches them.")

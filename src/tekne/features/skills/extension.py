@@ -45,7 +45,9 @@ class SkillsExtension(Extension):
     async def start(self) -> None:
         folders = [user_path(folder).absolute() for folder in self._scope.options.skill_dirs]
         if folders or self._scope.named_skills:
-            self._library = self._cleanup.enter_context(self._library.extended(folders, self._scope.named_skills))
+            self._library = self._cleanup.enter_context(
+                self._library.extended(self._scope.app.search, folders, self._scope.named_skills)
+            )
 
     def router(self) -> Router:
         self._library.refresh()
@@ -73,9 +75,10 @@ class SkillsExtension(Extension):
         asked = list(dict.fromkeys(map(router.get, request.skills)))
         # A small model runs whatever skill it is given, so a file's extension alone must not bring one.
         text = FILE_NAME.sub("", request.text) if self.model.is_compact else request.text
-        routes = [route for route in router.route(text) if route.skill not in asked]
-        most = 1 if self.model.is_compact else MAX_LOADED
-        chosen = asked + [route.skill for route in routes if route.load][: max(0, most - len(asked))]
+        # A model that sees the whole catalogue finds the rest itself, with no embedding model loaded.
+        by_meaning = self.model.is_compact or not self._fitting(router.offered)
+        routes = [] if asked else await router.route(text, by_meaning=by_meaning)
+        chosen = asked or [route.skill for route in routes if route.load][: 1 if self.model.is_compact else MAX_LOADED]
         in_context = [attachment for message in history for attachment in message.attachments]
         found = [await self._attachment(skill, router, len(chosen)) for skill in chosen]
         hints = (
@@ -97,7 +100,7 @@ class SkillsExtension(Extension):
     def _router(self) -> Router:
         app, toolbox = self._scope.app, self._scope.toolbox
         equipped = replace(audience(app, self._scope.options), tools=toolbox.tools, toolsets=toolbox.toolsets)
-        return Router(self._library, SkillStatuses(app.database), equipped)
+        return Router(self._library, app.search, SkillStatuses(app.database), equipped)
 
     def _fitting(self, skills: list[Skill]) -> list[Skill]:
         """All of them or none: a list that stops short would tell the model that there are no others."""
@@ -114,10 +117,11 @@ class SkillsExtension(Extension):
         shown = "\n".join(each.text for each in seen if each.kind == SUGGESTIONS)
         loaded = {each.name for each in seen if each.kind == "skill"}
         known = loaded.union(skill.name for skill in (*self._listed, *chosen))
-        best = (route.skill for route in routes[:MAX_SUGGESTED] if route.score >= WORTH_SUGGESTING)
+        best = (route.skill for route in routes[:MAX_SUGGESTED] if route.is_related or route.words >= WORTH_SUGGESTING)
         if new := [skill for skill in best if skill.name not in known and catalogue([skill]) not in shown]:
             yield f"These skills may fit. Read one with skill_view if it does.\n{catalogue(new)}"
-        if offered and not self._listed and not chosen and (language := main_language(offered)) != language_of(request):
+        is_by_words = not (self._listed or chosen or self._scope.app.search.knows_meaning)
+        if offered and is_by_words and (language := main_language(offered)) != language_of(request):
             yield f"The skills are described in {language}. Before a task, search skills_list with {language} words."
 
     async def _attachment(self, skill: Skill, router: Router, among: int) -> Attachment:

@@ -1,36 +1,39 @@
 """The skills on disk, and searching them. The files are the truth; an index follows them."""
 
 import asyncio
+import hashlib
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
+from tekne.contracts.version import __version__
 from tekne.features.skills import hub_lock, starter
 from tekne.features.skills.discovery import skill_files
 from tekne.features.skills.format import slug
 from tekne.features.skills.index import Index
 from tekne.features.skills.skill import Skill, Source
-from tekne.features.skills.vectors import is_topic, request_features, request_vector
+from tekne.search.index import Collection, Document
 from tekne.search.ranking import similarity
+from tekne.search.service import Search
 from tekne.store.database import Database
 
-
-class Match(Struct, frozen=True):
-    skill: Skill
-    score: float
-    """From 0 to 1."""
-    shared_words: int
+MAX_REQUESTS = 50
+"""Of the requests that a skill has served, the latest so many are indexed."""
 
 
 class _SkillRoot(Struct, frozen=True):
+    name: str
+    """That of its collection."""
     index: Index
     folders: Callable[[], Sequence[Path]]
     """Where two hold one name, the earlier has it."""
@@ -44,15 +47,16 @@ class Library:
         self._state = state
         self._cache = cache
         self._external = external
-        self._roots = [_SkillRoot(Index(cache / "skills.db", state), lambda: [root, *external()])]
+        self._roots = [_SkillRoot("skills", Index(cache / "skills.db"), lambda: [root, *external()])]
         self._named: dict[str, str] = {}
         self._seen: object = None
+        self._stamps: list[str] = []
         self._by_path: dict[str, Skill] = {}
         self._by_name: dict[str, Skill] = {}
         self._problems: list[str] = []
 
     @contextmanager
-    def extended(self, folders: Sequence[Path], named: Mapping[str, Path]) -> Iterator["Library"]:
+    def extended(self, search: Search, folders: Sequence[Path], named: Mapping[str, Path]) -> Iterator["Library"]:
         """One that has `folders` ahead of the others, and the `named` skills behind, in indexes that go with it."""
         if missing := [folder for folder in folders if not folder.is_dir()]:
             raise TekneError(f"There is no folder of skills at {missing[0]}.", "Check the path.")
@@ -60,11 +64,14 @@ class Library:
             TemporaryDirectory(prefix="tekne-skills-") as private,
             closing(Library(self.root, self._state, self._cache, self._external)) as library,
         ):
-            library._roots.insert(0, _SkillRoot(Index(Path(private, "skills.db"), self._state), lambda: folders))
-            behind = Index(Path(private, "named.db"), self._state)
-            library._roots.append(_SkillRoot(behind, lambda: list(named.values())))
+            ahead, behind = (Path(private, name) for name in ("ahead.db", "behind.db"))
+            library._roots.insert(0, _SkillRoot(str(ahead), Index(ahead), lambda: folders))
+            library._roots.append(_SkillRoot(str(behind), Index(behind), lambda: list(named.values())))
             library._named = {name: str(folder) for name, folder in named.items()}
-            yield library
+            try:
+                yield library
+            finally:
+                search.drop(private)
 
     def refresh(self) -> None:
         """Notice what has changed on disk."""
@@ -74,7 +81,7 @@ class Library:
         """The same, without holding up the event loop, however many skills there are."""
         found = [await asyncio.to_thread(_files_by_folder, root.folders()) for root in self._roots]
         for root, by_folder in zip(self._roots, found, strict=True):
-            for _ in root.index.catch_up(_stamps(by_folder), self._request_stamps()):
+            for _ in root.index.catch_up(_stamps(by_folder)):
                 await asyncio.sleep(0.001)
         await asyncio.sleep(0.001)
         self._take_in(found)
@@ -108,52 +115,46 @@ class Library:
             return skill
         raise TekneError(f"There is no skill `{name}`.", f"{did_you_mean(name, self.names())}List the skills to see.")
 
-    def matches(self, text: str, person: str = "") -> list[Match]:
-        """Every skill that has anything in common with `text`, best first."""
-        wanted = request_features(text)
-        rows = [row for root in self._roots for row in root.index.weights(wanted, person)]
-        holders = Counter(feature for feature, _ in {row[:2] for row in rows})
-        request = request_vector(wanted, holders, len(self._by_path))
-        scores: dict[tuple[str, str], float] = defaultdict(float)
-        words: Counter[tuple[str, str]] = Counter()
-        for feature, path, whose, weight in dict.fromkeys(rows):
-            scores[path, whose] += weight * request[feature]
-            words[path, whose] += not is_topic(feature)
-        best: dict[str, Match] = {}
-        for path, whose in sorted(scores, key=lambda key: (-scores[key], key)):
-            if (skill := self._by_path.get(path)) and not skill.shadowed:
-                best.setdefault(path, Match(skill, scores[path, whose], words[path, whose]))
-        return list(best.values())
+    def collections(self, person: str = "") -> list[Collection]:
+        """For search: each skill by its path, with the requests that it has served for everyone or this person."""
+        sql = "SELECT count(*), total(id), total(person != '') FROM skill_requests WHERE person IN ('', ?)"
+        requests = tuple(self._state.rows(sql, person)[0])
+        whose = person if requests[2] else ""
+        return [
+            Collection(f"{root.name}:{whose}", f"{stamp} {requests}", partial(self._documents, root, whose))
+            for root, stamp in zip(self._roots, self._stamps, strict=True)
+        ]
 
-    def search(self, text: str, limit: int) -> list[Skill]:
-        return [match.skill for match in self.matches(text)[:limit]]
+    def _documents(self, root: _SkillRoot, person: str) -> Iterator[Document]:
+        served: dict[str, list[str]] = defaultdict(list)
+        sql = "SELECT lower(skill), request FROM skill_requests WHERE person IN ('', ?) ORDER BY id"
+        for name, request in self._state.rows(sql, person):
+            served[name].append(request)
+        for path, each in root.index.documents().items():
+            if each.key:
+                yield Document(path, each.text, (*each.examples, *served[each.key.lower()][-MAX_REQUESTS:]))
 
     def similar(self, text: str) -> list[Skill]:
         """The skills whose name and description say much the same as `text`, closest first."""
-        return [each for each in self.search(text, 10) if similarity(text, f"{each.name} {each.description}") >= 0.6]
+        alike = {each: similarity(text, f"{each.name} {each.description}") for each in self._by_name.values()}
+        return sorted((each for each in alike if alike[each] >= 0.6), key=lambda each: -alike[each])
 
     def close(self) -> None:
         for root in self._roots:
             root.index.close()
 
     def _take_in(self, found: list[dict[Path, dict[str, str]]]) -> None:
-        requests, (sources, problems) = self._request_stamps(), self._sources()
-        if (seen := (found, requests, sources, problems)) == self._seen:
+        sources, problems = self._sources()
+        if (seen := (found, sources, problems)) == self._seen:
             return
         self._by_path, self._by_name, self._problems = {}, {}, list(problems)
         for root, by_folder in zip(self._roots, found, strict=True):
-            list(root.index.catch_up(stamps := _stamps(by_folder), requests))
+            list(root.index.catch_up(stamps := _stamps(by_folder)))
             indexed = {skill.path: skill for skill in root.index.skills(stamps)}
             for folder, files in by_folder.items():
                 skills = [indexed[path] for path in files if path in indexed]
                 self._add(skills, folder, sources if folder == self.root else {})
-        self._seen = seen
-
-    def _request_stamps(self) -> dict[str, str]:
-        sql = (
-            "SELECT skill, count(*) || ':' || total(id) || ':' || total(length(person)) FROM skill_requests GROUP BY 1"
-        )
-        return dict(map(tuple, self._state.rows(sql)))
+        self._seen, self._stamps = seen, [_digest(_stamps(by_folder)) for by_folder in found]
 
     def _sources(self) -> tuple[dict[str, Source], list[str]]:
         """By folder below the root. It comes from Tekne's own records, so no file can claim a source for itself."""
@@ -190,6 +191,10 @@ def _files_by_folder(folders: Sequence[Path]) -> dict[Path, dict[str, str]]:
 
 def _stamps(by_folder: dict[Path, dict[str, str]]) -> dict[str, str]:
     return {path: stamp for files in by_folder.values() for path, stamp in files.items()}
+
+
+def _digest(stamps: dict[str, str]) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode([__version__, stamps])).hexdigest()[:16]
 
 
 def _is_unicode(path: str) -> bool:

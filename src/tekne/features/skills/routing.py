@@ -13,13 +13,17 @@ from tekne.features.skills.format import slug
 from tekne.features.skills.library import Library
 from tekne.features.skills.skill import Skill
 from tekne.features.skills.status import SkillStatus, SkillStatuses
-from tekne.features.skills.vectors import MAX_REQUEST_CHARACTERS
+from tekne.search.service import Match, Search
+from tekne.search.words import MAX_QUERY_CHARACTERS
 
 MAX_LOADED = 3
-STRONG = 0.235
+MAX_ROUTES = 100
+STRONG = 0.66
+STRONG_BY_WORDS = 0.235
 FEWEST_SHARED_WORDS = 2
 """One word in common is chance, however rare the word."""
-NEAR_THE_BEST = 0.7
+NEAR_THE_BEST = 0.85
+NEAR_THE_BEST_BY_WORDS = 0.7
 
 _SYSTEMS = {"macos": "darwin", "mac": "darwin", "osx": "darwin", "windows": "win32"}
 _SKILL = "(?:skill|스킬|技能|スキル)"
@@ -66,12 +70,15 @@ class SkillRoute(Struct, frozen=True):
     skill: Skill
     score: float
     load: bool
+    is_related: bool = True
+    words: float = 1
 
 
 class Router:
     """The library as one audience sees it, as of its last refresh."""
 
-    def __init__(self, library: Library, statuses: SkillStatuses, audience: Audience) -> None:
+    def __init__(self, library: Library, search: Search, statuses: SkillStatuses, audience: Audience) -> None:
+        self._search = search
         self._library = library
         self._statuses = statuses
         self._status_by_name = statuses.all()
@@ -96,24 +103,24 @@ class Router:
         guess = did_you_mean(name, (skill.name for skill in self.offered))
         raise TekneError(f"There is no skill `{name}`.", f"{guess}List the skills to see.")
 
-    def route(self, request: str) -> list[SkillRoute]:
+    async def route(self, request: str, *, by_meaning: bool = True) -> list[SkillRoute]:
         """Best first. A skill that the request names comes before all others."""
         named = list(_named_in(request, self.offered))
         routes = [SkillRoute(skill, 1.0, place < MAX_LOADED) for place, skill in enumerate(named)]
-        matches = self._library.matches(request, self._audience.person)
-        matches = [match for match in matches if self._is_offered(match.skill)]
-        room = MAX_LOADED - len(named)
+        offered = {skill.path: skill for skill in self.offered}
+        limit = MAX_ROUTES + len(self._library.all()) - len(offered)
+        collections = self._library.collections(self._audience.person) if offered else ()
+        found = await self._search.rank(collections, request, limit, by_meaning=by_meaning) if offered else ()
+        matches, room = [match for match in found if match.key in offered], MAX_LOADED - len(named)
         for match in matches:
-            if match.skill not in named:
-                load = (
-                    room > 0
-                    and match.score >= max(STRONG, NEAR_THE_BEST * matches[0].score)
-                    and match.shared_words >= FEWEST_SHARED_WORDS
-                    and self.status(match.skill).loads_automatically
-                )
+            if (skill := offered[match.key]) not in named:
+                load = room > 0 and _is_strong(match, matches[0]) and self.status(skill).loads_automatically
                 room -= load
-                routes.append(SkillRoute(match.skill, match.score, load))
+                routes.append(SkillRoute(skill, min(1, max(0, match.score)), load, match.is_related, match.words))
         return routes
+
+    async def search(self, query: str) -> list[Skill]:
+        return [route.skill for route in await self.route(query) if route.is_related]
 
     def _is_offered(self, skill: Skill) -> bool:
         audience = self._audience
@@ -121,9 +128,16 @@ class Router:
         return is_theirs and not skill.shadowed and not audience.refusal(skill) and audience.has_use_for(skill)
 
 
+def _is_strong(match: Match, best: Match) -> bool:
+    if match.meaning is not None:
+        return match.score >= max(STRONG, NEAR_THE_BEST * best.score)
+    is_close = match.score >= max(STRONG_BY_WORDS, NEAR_THE_BEST_BY_WORDS * best.score)
+    return is_close and match.shared_words >= FEWEST_SHARED_WORDS
+
+
 def _named_in(request: str, skills: Iterable[Skill]) -> Iterable[Skill]:
     """A name such as `plan` or `pdf` is also a plain word, so it counts only where it is called a skill."""
-    text = request[:MAX_REQUEST_CHARACTERS].casefold().strip()
+    text = request[:MAX_QUERY_CHARACTERS].casefold().strip()
     for skill in skills:
         if (name := skill.name.casefold()) not in text:
             continue

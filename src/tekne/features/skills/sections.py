@@ -33,6 +33,10 @@ def section(text: str, title: str) -> str:
     return "\n".join(text.split("\n")[span[0] : span[1]]).strip() if span else ""
 
 
+def procedure_of(text: str) -> str:
+    return section(text, "Procedure") or section(text, "Steps")
+
+
 def with_section(text: str, title: str, content: str) -> str:
     """Replaces what is under the heading, which is added at the end if the text lacks it."""
     if not (span := _span(text, title)):

@@ -21,7 +21,7 @@ from tekne.features.skills.presenting import Presenter
 from tekne.features.skills.proposals import Proposal, Proposals
 from tekne.features.skills.revisions import PEOPLE, Author, Revision, RevisionOrigin
 from tekne.features.skills.routing import Audience, Router
-from tekne.features.skills.sections import checks_of, dated, section, with_pitfalls, with_section
+from tekne.features.skills.sections import checks_of, dated, procedure_of, section, with_pitfalls, with_section
 from tekne.features.skills.settings import SkillSettings
 from tekne.features.skills.skill import Skill
 from tekne.features.skills.snapshots import Files, added_lines, changed_names, diff, document_of, text_of, write_folder
@@ -31,6 +31,7 @@ from tekne.features.skills.writer import SkillWriter
 from tekne.runtime.app import App, per_app
 from tekne.runtime.options import Options
 from tekne.runtime.rights import rights_of
+from tekne.search.index import Collection
 
 __all__ = [
     "FILE_NAME",
@@ -59,6 +60,7 @@ __all__ = [
     "joined",
     "manage_tool",
     "parse",
+    "procedure_of",
     "section",
     "skill_files",
     "slug",
@@ -98,7 +100,7 @@ def audience(app: App, options: Options) -> Audience:
 
 def router(app: App, options: Options = Options()) -> Router:  # noqa: B008
     """With no conversation's tools to go by, and by default for the home's owner."""
-    return Router(library(app), SkillStatuses(app.database), audience(app, options))
+    return Router(library(app), app.search, SkillStatuses(app.database), audience(app, options))
 
 
 def warnings(app: App) -> list[str]:
@@ -111,6 +113,11 @@ def warnings(app: App) -> list[str]:
         *(skill.warning for skill in skills.all() if skill.warning),
         *bundles(app).problems(),
     ]
+
+
+def collections(app: App) -> list[Collection]:
+    skills = library(app)
+    return [each for person in {"", *app.sessions.people()} for each in skills.collections(person)]
 
 
 async def health_checks(app: App) -> list[Check]:

@@ -36,10 +36,10 @@ class SkillReader(Struct, frozen=True):
     async def skills_list(self, query: Annotated[str, about("What you want to do")] = "", category: str = "") -> str:
         """Search or list skills."""
         router = await self.router()
-        skills = [route.skill for route in router.route(query)] if query.strip() else router.offered
+        skills = await router.search(query) if query.strip() else router.offered
         skills = [skill for skill in skills if skill.category.lower().startswith(category.lower())]
         if not skills:
-            return f"No skills match. Most are described in {main_language(router.offered)}: try other words in it."
+            return f"No match. Most skills are described in {main_language(router.offered)}: try other words in it."
         if query.strip():
             return search_results(skills[:MAX_FOUND])
         more = f"\n… and {len(skills) - MAX_LISTED:,} more. Give a query." if len(skills) > MAX_LISTED else ""

@@ -12,14 +12,13 @@ from tekne.contracts.errors import TekneError
 from tekne.features.skills.authoring import standard_name
 from tekne.features.skills.draft import Draft
 from tekne.features.skills.format import FILE_NAME
-from tekne.features.skills.index import BATCH_SECONDS
 from tekne.features.skills.library import Library
 from tekne.features.skills.revisions import PEOPLE, Author, Revision, RevisionOrigin, Revisions
 from tekne.features.skills.sections import expiry_of
 from tekne.features.skills.skill import Skill
 from tekne.features.skills.snapshots import Files, changed_names, read_folder, stamp_of, text_of, write_folder
 from tekne.features.skills.status import SkillStatuses
-from tekne.store.database import Database
+from tekne.store.database import BATCH_SECONDS, Database
 from tekne.store.locks import holding
 
 ARCHIVE = ".archive"

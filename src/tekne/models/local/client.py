@@ -1,16 +1,11 @@
 """The `local` provider: starts the shared server when it is not running, then speaks to it like any other."""
 
-import asyncio
 import hashlib
 import importlib.util
-import os
 import subprocess
-from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
-
-import msgspec
 
 from tekne.config.home import Home
 from tekne.contracts.errors import MissingExtraError, TekneError
@@ -21,15 +16,9 @@ from tekne.models.client import Client
 from tekne.models.endpoint import Endpoint
 from tekne.models.http import ModelConnection
 from tekne.models.local.prefix_cache import cache_name, read_fixed_part
-from tekne.models.local.server import Card
 from tekne.models.local.weights import find_weights
-from tekne.store.locks import holding, is_locked
-
-Launch = Callable[[list[str], Path], subprocess.Popen[bytes]]
-
-
-def weights_folder(home: Home) -> Path:
-    return home.path / "models"
+from tekne.store.daemons import Card, Launch, running_server
+from tekne.store.locks import holding
 
 
 def require_runtime() -> None:
@@ -39,7 +28,7 @@ def require_runtime() -> None:
 
 def installed_weights(endpoint: Endpoint, home: Home) -> Path:
     require_runtime()
-    if weights := find_weights(endpoint.model, weights_folder(home)):
+    if weights := find_weights(endpoint.model, home.models):
         return weights
     fix = f"Run: tekne setup --provider local --model {endpoint.model}"
     raise TekneError(f"{endpoint.model} has not been downloaded.", fix)
@@ -89,23 +78,16 @@ class LocalModel:
                 record.write_text(f"{card.pid} {file.name}")
 
     async def _running_server(self, emit: Emit) -> Card:
-        alive = self._card_path.with_suffix(".alive")
-        started: subprocess.Popen[bytes] | None = None
-        async with holding(self._card_path.with_suffix(".starting")):
-            # With no card, a live server is still loading, or leaving; either way it is waited for.
-            while not ((running := is_locked(alive)) and self._card_path.exists()):
-                if started and started.poll() is not None:
-                    raise TekneError(
-                        f"llama.cpp could not load {self._weights}.",
-                        f"Check that it is a whole GGUF file and fits in memory; the reason is in {self._log}.",
-                    )
-                if not running and not started:
-                    emit(Notice(f"Loading {self._weights.name}…"))
-                    emit(Status("loading"))
-                    self._card_path.unlink(missing_ok=True)
-                    self._card_path.with_suffix(".read").unlink(missing_ok=True)
-                    arguments = (self._weights, self.info.context_length, self._card_path, self._saved_prompts)
-                    started = self._launch(["tekne.models.local.server", *map(str, arguments)], self._log)
-                await asyncio.sleep(0.1)
-            os.utime(self._card_path)
-            return msgspec.json.decode(self._card_path.read_bytes(), type=Card)
+        def start() -> subprocess.Popen[bytes]:
+            emit(Notice(f"Loading {self._weights.name}…"))
+            emit(Status("loading"))
+            self._card_path.with_suffix(".read").unlink(missing_ok=True)
+            arguments = (self._weights, self.info.context_length, self._card_path, self._saved_prompts)
+            return self._launch(["tekne.models.local.server", *map(str, arguments)], self._log)
+
+        if card := await running_server(self._card_path, start):
+            return card
+        raise TekneError(
+            f"llama.cpp could not load {self._weights}.",
+            f"Check that it is a whole GGUF file and fits in memory; the reason is in {self._log}.",
+        )

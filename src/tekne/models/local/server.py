@@ -10,27 +10,15 @@ import time
 from pathlib import Path
 
 import httpx2
-import msgspec
-from filelock import FileLock
 
-from tekne.config.files import replace_file
+from tekne.store.daemons import IDLE_SECONDS, Card, alive
 
-IDLE_SECONDS = 600
 PROMPT_CACHE_MIB = 512  # llama.cpp's default is 8 GiB, which is all that the machine may have.
-
-
-class Card(msgspec.Struct, frozen=True):
-    """How to reach the server. Clients touch this file to keep it alive; deleting the file stops it."""
-
-    url: str
-    key: str
-    pid: int
 
 
 def serve(weights: Path, context_length: int, card_path: Path, saved_prompts: Path) -> None:
     import xllamacpp
 
-    # Loopback is open to other users and to web pages, so the server wants a key.
     key = secrets.token_urlsafe(24)
     params = xllamacpp.CommonParams()
     params.model.path = str(weights)
@@ -39,15 +27,12 @@ def serve(weights: Path, context_length: int, card_path: Path, saved_prompts: Pa
     params.ui = False
     saved_prompts.mkdir(parents=True, exist_ok=True)
     params.slot_save_path = f"{saved_prompts}{os.sep}"
-    with FileLock(card_path.with_suffix(".alive")):
+    with alive(card_path):
         server = xllamacpp.Server(params)
         card = Card(server.listening_address, key, os.getpid())
-        replace_file(card_path, msgspec.json.encode(card), private=True)
+        card.post(card_path)
         while _is_wanted(card, card_path):
             time.sleep(0.5)
-        card_path.unlink(missing_ok=True)
-        # Leaving at once frees the lock and the memory together, and skips llama.cpp's slow teardown.
-        os._exit(0)
 
 
 def _is_wanted(card: Card, card_path: Path) -> bool:

@@ -13,7 +13,7 @@ MESSAGES_SHOWN = 200
 async def listing(visit: Visit) -> tuple[str, dict[str, Any]]:
     app, source = visit.app, "all" if visit["all"] else ""
     if visit["q"]:
-        hits = search_history(app, visit["q"], None, limit=PAGE_SIZE, offset=visit.offset, source=source)
+        hits = await search_history(app, visit["q"], None, limit=PAGE_SIZE, offset=visit.offset, source=source)
         return "sessions", {"hits": [(hit, app.sessions.find(hit.session_id)) for hit in hits], "sessions": []}
     return "sessions", {"hits": [], "sessions": app.sessions.recent(PAGE_SIZE, source, offset=visit.offset)}
 

@@ -19,7 +19,10 @@ async def listing(visit: Visit) -> tuple[str, dict[str, Any]]:
     statuses = kept.statuses.all()
     if words:
         named = [each for each in skills.all() if words.casefold() in each.name.casefold()]
-        found = list(dict.fromkeys([*named, *skills.search(words, 4 * PAGE_SIZE)]))
+        by_path = {each.path: each for each in skills.all()}
+        matches = await visit.app.search.rank(skills.collections(), words, 4 * PAGE_SIZE)
+        alike = (by_path[each.key] for each in matches if (each.is_related or each.words) and each.key in by_path)
+        found = list(dict.fromkeys([*named, *alike]))
     else:
         found = sorted(skills.all(), key=lambda each: (not each.learned, each.name not in statuses))
     found = [each for each in found if visit["source"] in ("", each.source)]

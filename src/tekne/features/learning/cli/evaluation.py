@@ -12,7 +12,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import counted
 from tekne.execution.backends.sandbox import sandbox_problem
 from tekne.features.learning.cases import FOLDER, Case, cases_in, save_case
-from tekne.features.learning.evaluation import Side, Trial, TrialRun, evaluate, own_cases
+from tekne.features.learning.evaluation import Side, Trial, TrialRun, episode_cases, evaluate, own_cases
 from tekne.features.learning.records import records
 from tekne.features.skills.service import Revision
 from tekne.runtime.options import Options
@@ -41,7 +41,8 @@ def eval_(
     other = kept.revisions.get(head.skill, against) if against else None
     if not tried.exists or (other and not other.exists) or tried == other:
         raise TekneError("Those are not two revisions with text.", f"`tekne skills log {head.skill}` lists them.")
-    if not (cases := cases_in([own_cases(app, head.skill), kept.writer.folder_of(head) / FOLDER])):
+    folders = [own_cases(app, head.skill), kept.writer.folder_of(head) / FOLDER, *episode_cases(kept, head.skill)]
+    if not (cases := cases_in(folders)):
         fix = f"Save one with `tekne skills case {head.skill} SESSION`, or write one in {own_cases(app, head.skill)}."
         raise TekneError(f"{head.skill} has no cases.", fix)
     planned = cases * (runs or math.ceil(USUAL_PAIRS / len(cases)))

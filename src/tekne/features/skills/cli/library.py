@@ -1,5 +1,6 @@
 """`tekne skills list|show|match|new|validate`"""
 
+import asyncio
 import sys
 from pathlib import Path
 from typing import Any, get_args
@@ -80,7 +81,7 @@ def match(text: tuple[str, ...], limit: int, as_json: bool) -> None:
     chooser = router(open_app())
 
     def ranked(request: str) -> list[dict[str, Any]]:
-        routes = chooser.route(request)[:limit]
+        routes = [each for each in asyncio.run(chooser.route(request)) if each.is_related or each.words][:limit]
         return [{"name": each.skill.name, "score": round(each.score, 4), "load": each.load} for each in routes]
 
     if text == ("-",):

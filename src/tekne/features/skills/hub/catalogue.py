@@ -21,7 +21,7 @@ from tekne.features.skills.hub.sources.clawhub import ClawHub
 from tekne.features.skills.hub.sources.github import GitHub, Place
 from tekne.features.skills.hub.taps import Tap, Taps
 from tekne.features.skills.settings import HubSettings
-from tekne.search.ranking import scores
+from tekne.search.ranking import scores, titled
 
 SOURCE_SECONDS = 30
 MAX_IDENTIFIER = 2_000
@@ -196,7 +196,7 @@ def checked(text: str) -> str:
 
 def _scored(query: str, listings: Sequence[Listing]) -> Iterator[tuple[Listing, float]]:
     """The same measure for every source, so that their results can be merged."""
-    found = scores(query, [each.description for each in listings], [each.name for each in listings])
+    found = scores(query, [titled(each.name, each.description) for each in listings])
     for each, score in zip(listings, found, strict=True):
         yield each, math.inf if slug(each.name) == slug(query) else score + (query.casefold() in each.name.casefold())
 

@@ -1,0 +1,56 @@
+"""Servers that a home's processes share. The first to want one starts it, and it leaves once it is idle."""
+
+import asyncio
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from tekne.config.files import replace_file
+from tekne.store.locks import holding, is_locked
+
+IDLE_SECONDS = 600
+
+Launch = Callable[[list[str], Path], subprocess.Popen[bytes]]
+
+
+class Card(msgspec.Struct, frozen=True):
+    """How to reach a server. Clients touch this file to keep it alive; deleting the file stops it."""
+
+    url: str
+    key: str
+    """Loopback is open to other users and to web pages."""
+    pid: int
+
+    def post(self, path: Path) -> None:
+        replace_file(path, msgspec.json.encode(self), private=True)
+
+
+@contextmanager
+def alive(card_path: Path) -> Iterator[None]:
+    """Held by the server, from before it loads until it leaves."""
+    with FileLock(card_path.with_suffix(".alive")):
+        yield
+        card_path.unlink(missing_ok=True)
+        # Leaving at once frees the lock and the memory together, and skips a slow teardown.
+        os._exit(0)
+
+
+async def running_server(card_path: Path, start: Callable[[], subprocess.Popen[bytes]]) -> Card | None:
+    """None if it had to be started, and failed."""
+    started: subprocess.Popen[bytes] | None = None
+    async with holding(card_path.with_suffix(".starting")):
+        # With no card, a live server is still loading, or leaving; either way it is waited for.
+        while not ((running := is_locked(card_path.with_suffix(".alive"))) and card_path.exists()):
+            if started and started.poll() is not None:
+                return None
+            if not running and not started:
+                card_path.unlink(missing_ok=True)
+                started = start()
+            await asyncio.sleep(0.05)
+        os.utime(card_path)
+        return msgspec.json.decode(card_path.read_bytes(), type=Card)

@@ -3,7 +3,9 @@
 import json
 import os
 import sqlite3
+import threading
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -118,11 +120,39 @@ def test_forgetting_and_deleting_remove_vectors_and_a_lost_index_is_made_again(t
     assert (count(tekne, "texts"), count(tekne, "messages")) == (texts - 1, 0)
     assert not any(b"quokka" in path.read_bytes() for path in tekne.home.rglob("*") if path.is_file())
 
+    tekne.run("sessions", "repair", "--journal", "delete")
+    tekne.run("memory", "index")
     for path in tekne.home.glob("cache/search.db*"):
         path.unlink()
     eventually(lambda: not servers(tekne))
     tekne.run("memory", "index")
     assert count(tekne, "texts WHERE vector IS NOT NULL") == texts - 1
+
+
+def test_a_service_may_embed_instead_and_no_vector_of_the_earlier_model_is_used(tekne, model):
+    lived_in(tekne, RULE)
+    tekne.run("memory", "index")
+    encoder, keys = Encoder(fetched("sentence-transformers/all-MiniLM-L6-v2")), set()
+
+    class Service(BaseHTTPRequestHandler):
+        def do_POST(self):
+            texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
+            keys.add((self.path, self.headers["Authorization"]))
+            data = [{"index": at, "embedding": each[:300]} for at, each in enumerate(encoder.embed(texts).tolist())]
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"data": data[::-1]}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Service) as service:
+        threading.Thread(target=service.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{service.server_port}/v1"
+        tekne.configure(embeddings={"model": "mini", "base_url": url, "api_key": "key-for-embeddings"})
+        tekne.run("memory", "index")
+        assert tekne.json("memory", "search", "reserve a room at an inn")[0]["text"] == RULE
+        service.shutdown()
+    assert keys == {("/v1/embeddings", "Bearer key-for-embeddings")}
+    eventually(lambda: len(servers(tekne)) == 1)
+    assert "gave no embeddings" in tekne.run("doctor", code=None).stdout
 
 
 @pytest.mark.parametrize(("name", "said"), [("broken", "no whole embedding model"), ("nomic-embed-text", "base_url")])

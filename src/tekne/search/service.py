@@ -20,10 +20,10 @@ from tekne.search.protocol import MAX_LINE_BYTES, Neighbours, Query
 from tekne.search.settings import EmbeddingSettings
 from tekne.search.weights import find_model
 from tekne.search.words import query_terms
-from tekne.store.daemons import Launch, running_server
+from tekne.store.daemons import SEARCH_CARD, Launch, running_server
 from tekne.store.database import Database
 
-RELATED = 0.33
+RELATED = 0.3
 """Two texts that are closer in meaning than this are on one subject, more often than not."""
 TIMEOUT_SECONDS = 30
 RETRY_SECONDS = 60
@@ -86,7 +86,7 @@ class Search:
         words, shared = self.index.by_words(names, wanted)
         # The model reads only the start of a long request, so there its words count for more.
         weight = min(2, max(0.5, len(text) / 500))
-        best = heapq.nlargest(max(limit, 500), words, key=lambda each: (words[each], each))
+        best = heapq.nlargest(max(limit, 500), words, key=lambda each: (round(words[each], 9), each))
         query = Query(text, names, (), {each: weight * words[each] for each in best}, limit, crowding)
         meanings = await self.nearest(query) if by_meaning and names else None
         order = best[:limit] if meanings is None else list(meanings)
@@ -124,7 +124,10 @@ class Search:
 
     async def ask(self, query: Query) -> Neighbours:
         """Starts the server if need be."""
-        card_path, log_path = self.home.locks / f"search-{self.settings.identity}.json", self.home.logs / "search.log"
+        card_path, log_path = (
+            self.home.locks / SEARCH_CARD.format(self.settings.identity),
+            self.home.logs / "search.log",
+        )
         text = self.mask(query.text)[:MAX_EMBEDDED_CHARACTERS].encode(errors="replace").decode().strip()
         try:
             async with asyncio.timeout(query.patience + TIMEOUT_SECONDS):

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from tekne.config.files import GENERATED_FOLDERS
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError
+from tekne.store.daemons import stop_search_servers
 from tekne.store.database import BUSY_SECONDS, Database
 from tekne.store.locks import is_locked
 
@@ -73,6 +74,7 @@ def restore(home: Home, backup: Path) -> Path | None:
 
 
 def require_unused(home: Home) -> None:
+    stop_search_servers(home.locks)
     if any(map(is_locked, home.locks.rglob("*.lock"))) or _is_open(home.database):
         fix = "Close its chats and stop its gateway and dashboard, then try again."
         raise TekneError(f"Another Tekne process is using {home.path}.", fix)

@@ -1,19 +1,21 @@
 """Servers that a home's processes share. The first to want one starts it, and it leaves once it is idle."""
 
 import asyncio
+import contextlib
 import os
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from tekne.config.files import replace_file
 from tekne.store.locks import holding, is_locked
 
 IDLE_SECONDS = 600
+STOP_SECONDS = 10
+SEARCH_CARD = "search-{}.json"
 
 Launch = Callable[[list[str], Path], subprocess.Popen[bytes]]
 
@@ -30,7 +32,7 @@ class Card(msgspec.Struct, frozen=True):
         replace_file(path, msgspec.json.encode(self), private=True)
 
 
-@contextmanager
+@contextlib.contextmanager
 def alive(card_path: Path) -> Iterator[None]:
     """Held by the server, from before it loads until it leaves."""
     with FileLock(card_path.with_suffix(".alive")):
@@ -38,6 +40,14 @@ def alive(card_path: Path) -> Iterator[None]:
         card_path.unlink(missing_ok=True)
         # Leaving at once frees the lock and the memory together, and skips a slow teardown.
         os._exit(0)
+
+
+def stop_search_servers(locks: Path) -> None:
+    """They keep state.db open, and the next search starts one again."""
+    for card_path in locks.glob(SEARCH_CARD.format("*")):
+        card_path.unlink(missing_ok=True)
+        with contextlib.suppress(Timeout), FileLock(card_path.with_suffix(".alive"), timeout=STOP_SECONDS):
+            pass
 
 
 async def running_server(card_path: Path, start: Callable[[], subprocess.Popen[bytes]]) -> Card | None:

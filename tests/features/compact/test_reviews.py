@@ -9,6 +9,12 @@ from tests.support.scripted import HEARING
 POLITE = "Thanks, though we keep backups in the vault."
 
 
+@pytest.fixture
+def small(small):
+    small.configure(learning={"review": True})
+    return small
+
+
 def correct(small, model, kind):
     write(small.work / "a.txt", "x\n")
     model.when(HEARING, act(kind=kind))

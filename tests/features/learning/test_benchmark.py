@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.learning_tasks import FAMILIES, instance
-from tests.support.scripted import call, shell
+from tests.support.scripted import call, finish, shell
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -29,7 +29,8 @@ def test_the_harness_teaches_then_measures(tekne, model):
         return "Done." if request["messages"][-1]["role"] == "tool" else shell(task.reference if knows else task.naive)
 
     model.otherwise = step
-    model.review(call("skill_manage", action="create", name="copy-site", content=skill))
+    create = call("skill_manage", action="create", name="copy-site", content=skill)
+    model.review(*[lambda request: [create, finish()] if "skill_manage" in request.tool_names else finish()] * 3)
     command = [sys.executable, "-m", "benchmarks.learning", "--family", "copy_site", "--lessons", "1", "--unseen", "2"]
     run = subprocess.run(command, env=tekne.env, cwd=Path(__file__).parents[3], capture_output=True, text=True)
     assert "| all | off | 0% " in run.stdout and "| all | on | 100% " in run.stdout, run

@@ -90,7 +90,7 @@ def test_commands_that_recur_go_into_a_script_unless_it_hides_a_destructive_one(
     pupil.knows().follow()
     work = ["echo sorting reports", "echo packing bundle"]
     pupil.review(script("pack.sh", "#!/bin/sh\necho packing bundle\n"), work=work)
-    assert "These commands recur" in pupil.model.reviews[0].last
+    assert "These commands recur" in pupil.model.reviews[1].last
     assert (pupil.file.parent / "scripts/pack.sh").exists()
     told, _ = pupil.review(script("clean.sh", "rm -rf build\n"))
     assert "needs approval" in told and not (pupil.file.parent / "scripts/clean.sh").exists()
@@ -142,15 +142,14 @@ def test_reviews_are_metered_apart_capped_and_can_be_turned_off(pupil, tekne, mo
     [
         [("Show the port", ["cat missing", "echo 80"])],
         [("Compress the holiday photos", ["true"]), ("Compress my holiday photos again", ["true"])],
-        [("From now on, answer in Korean.", [])],
     ],
-    ids=["an error overcome", "a task that recurs", "a preference"],
+    ids=["an error overcome", "a task that recurs"],
 )
 def test_short_tasks_that_may_teach_are_reviewed(pupil, turns):
     for request, commands in turns:
         pupil.work(*commands, request=request)
     pupil.news()
-    assert len(pupil.model.reviews) == 1
+    assert ["skill_manage" in each.tool_names for each in pupil.model.reviews] == [False] * (len(turns) - 1) + [True]
 
 
 def test_on_a_shared_bot_a_learned_skill_is_its_persons_until_shared(pupil, tekne):

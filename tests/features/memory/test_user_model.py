@@ -13,6 +13,7 @@ PREFERENCE = "I prefer the command on top"
 
 def reviewed(tekne, model, said, *calls):
     """One short conversation, and what its review's calls returned."""
+    tekne.configure(learning={"review": True})
     model.review(list(calls), "Saved.")
     before = len(model.reviews)
     tekne.ask(said)

@@ -66,6 +66,8 @@ def test_a_new_home_has_them_valid_safe_and_found_by_requests(tekne, model):
     answers = tekne.run("skills", "match", "-", input="\n".join([*REQUESTS.values(), *UNRELATED])).stdout.splitlines()
     loaded = [[each["name"] for each in json.loads(line) if each["load"]] for line in answers]
     assert loaded == [[name] for name in REQUESTS] + [[]] * len(UNRELATED)
+    broken = tekne.json("skills", "match", "The tests fail. Fix it")
+    assert {each["name"] for each in broken if each["load"]} <= {"systematic-debugging"}
     for toolsets, is_offered in (("terminal,web", False), ("terminal", True)):
         tekne.ask("Hello", "-t", toolsets)
         assert ("duckduckgo-search" in model.requests[-1].system) == is_offered

@@ -29,6 +29,7 @@ from tekne.features.memory.service import notes_of, search_history
 from tekne.runtime.app import App
 from tekne.search.ranking import excerpt
 from tekne.store import session_lines
+from tekne.store.daemons import stop_search_servers
 from tekne.store.history_index import HistoryIndex
 
 source_option = click.option(
@@ -170,8 +171,10 @@ def prune(days: int, source: str, yes: bool) -> None:
 @click.option("--journal", type=click.Choice(["wal", "delete"]), help="`delete` suits network and synced folders.")
 def repair(journal: str | None) -> None:
     """Rebuild the search index and give unused space back to the disk."""
-    database = open_app(is_brief=True).database
+    app = open_app(is_brief=True)
+    database = app.database
     if journal:
+        stop_search_servers(app.home.locks)
         database.use_journal(journal)
     index = HistoryIndex(database)
     index.clear()

@@ -9,7 +9,7 @@ from tekne.config.files import prompt_text
 from tekne.contracts.events import Notice, TurnEnded
 from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Attachment, Message
-from tekne.contracts.text import cut_middle, one_line
+from tekne.contracts.text import FILE_NAME, cut_middle, one_line
 from tekne.contracts.tools import Tool, ToolResult
 from tekne.features.memory import honcho, scopes
 from tekne.features.memory.history import HistorySearch
@@ -90,7 +90,9 @@ class MemoryExtension(Extension):
         self._prompt = f"{prompt or self.instructions()}\n"
         # A standing rule that is newer than the prompt comes too.
         texts = [*recall.standing(self._folder)] if prompt else []
-        texts += await recall.relevant(request.text, self._folder, strictly=self.model.is_compact)
+        # A file's name would bring a small model the rules for other work on such files.
+        asked = FILE_NAME.sub("", request.text) if self.model.is_compact else request.text
+        texts += await recall.relevant(asked, self._folder, strictly=self.model.is_compact)
         if problem := self.scope.app.search.problem:
             self._warn(f"Notes are found by their words alone. {problem}")
         return self._attachments(texts, request.text)

@@ -39,7 +39,7 @@ QUESTION_WEIGHT = 0.9
 SPEAKER_WEIGHT = 1.3
 TIME_WEIGHT = 1.3
 LENGTH_POWER = 0.1
-WORDS_WEIGHT = 0.8
+WORDS_WEIGHT = 0.7
 """What the best score by words is worth beside closeness in meaning."""
 REACH = max(CREDIT)
 

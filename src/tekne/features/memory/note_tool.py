@@ -21,6 +21,7 @@ from tekne.features.memory.scopes import NoteScope
 from tekne.features.memory.settings import MemorySettings
 from tekne.features.memory.statements import is_in_own_words, plain
 from tekne.runtime.app import App
+from tekne.search.service import Match
 
 MAX_HYPOTHESIS_CHARACTERS = 300
 MAX_RELATED = 3
@@ -110,13 +111,13 @@ class NoteWriter(Struct, frozen=True):
             return ""
         search, text = self.app.search, " ".join(scopes.split(each)[1] for each in written)
         found = await search.rank([self.notes.collection()], text, 10, by_meaning=search.knows_meaning)
-        close = [
-            each.key
-            for each in found
-            if each.key in others and (each.words >= SAME_WORDS or (each.meaning or 0) >= SAME_MEANING)
-        ]
+        close = [each.key for each in found if each.key in others and _is_same_matter(each)]
         listed = "; ".join(f"“{one_line(each, 200)}”" for each in close[:MAX_RELATED] if not self.notes.objection(each))
         return f" Remove any of these that is now false: {listed}." if listed else ""
+
+
+def _is_same_matter(match: Match) -> bool:
+    return (match.shared_words > 1 and match.words >= SAME_WORDS) or (match.meaning or 0) >= SAME_MEANING
 
 
 def checked_hypothesis(text: str, objection: Callable[[str], str]) -> str:

@@ -18,7 +18,7 @@ MAX_CLOSE = 2
 CROWDING = 0.5
 FAINT = 0.08
 """A rule often has little in common with a request that it governs, and a large model passes over one that does not."""
-CLOSE = 0.42
+CLOSE = 0.34
 NEAR_THE_BEST = 0.8
 COMPACT_CHARACTERS = 400
 STANDING_BYTES = 6000
@@ -104,8 +104,9 @@ class Recall:
         """Best first. `strictly` gives only the few that plainly bear on it."""
         targets = self.targets()
         if self.overflows():
-            collections, ignored = [self.notes.collection()], _EVERYDAY_WORDS * strictly
-            found = await self.search.rank(collections, request, 4 * MAX_RELEVANT, crowding=CROWDING, ignoring=ignored)
+            collections = [self.notes.collection()]
+            crowding, ignored = (0, _EVERYDAY_WORDS) if strictly else (CROWDING, "")
+            found = await self.search.rank(collections, request, 4 * MAX_RELEVANT, crowding=crowding, ignoring=ignored)
             found = [
                 each for each in found if each.key in targets and scopes.split(each.key)[0].covers(folder, request)
             ]

@@ -130,7 +130,7 @@ class Library:
         sql = "SELECT lower(skill), request FROM skill_requests WHERE person IN ('', ?) ORDER BY id"
         for name, request in self._state.rows(sql, person):
             served[name].append(request)
-        for path, each in root.index.documents().items():
+        for path, each in sorted(root.index.documents().items(), reverse=True):  # Among equals, the last is first.
             if each.key:
                 yield Document(path, each.text, (*each.examples, *served[each.key.lower()][-MAX_REQUESTS:]))
 

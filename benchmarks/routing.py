@@ -7,7 +7,7 @@ SkillLearnBench), requests-skills.jsonl and requests-queries.jsonl (ToolE, from 
 their publishers' labels. Skills are written into an empty home and ranked by `tekne skills match -`.
 
 The constants in tekne/search and in the skills' routing.py were chosen on the even rows of the two query files, so each
-figure is also given for the odd rows alone. One exception: the threshold for loading by words alone was set
+figure is also given for the odd rows alone. One exception: the thresholds for loading were set
 with both halves in view.
 """
 

@@ -24,7 +24,7 @@ from tekne.search.ranking import excerpt
 from tekne.store.history_index import HistoryIndex
 from tekne.store.rows import HIDDEN_SOURCES
 
-MAX_ATTACHED_BYTES = 2500
+MAX_ATTACHED_BYTES = 3200
 MAX_HYPOTHESES = 8
 INDEXED_AFTER_A_TURN = 100
 

@@ -13,7 +13,7 @@ from tekne.features.memory.settings import MemorySettings
 from tekne.search.ranking import WORTH_SHOWING, ranked
 from tekne.search.service import Match, Search
 
-MAX_RELEVANT = 25
+MAX_RELEVANT = 32
 MAX_CLOSE = 2
 CROWDING = 0.5
 FAINT = 0.08

@@ -18,7 +18,7 @@ from tekne.search.words import MAX_QUERY_CHARACTERS
 
 MAX_LOADED = 3
 MAX_ROUTES = 100
-STRONG = 0.66
+STRONG = 0.69
 STRONG_BY_WORDS = 0.2
 FEWEST_SHARED_WORDS = 2
 """One word in common is chance, however rare the word."""

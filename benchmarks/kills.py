@@ -9,6 +9,7 @@ acknowledged is missing, any writer met an error, or SQLite finds damage. This k
 """
 
 import argparse
+import asyncio
 import os
 import random
 import signal
@@ -40,7 +41,7 @@ def write_until_killed(home: Home, session: int, life: int, report: int) -> None
             )
             os.write(report, f"message {name}\n".encode())
             if number % 50 == 5:
-                search_history(app, "배포")
+                asyncio.run(search_history(app, "배포"))
                 add_note(app, name)
                 os.write(report, f"note {name}\n".encode())
     except BaseException as error:
@@ -91,7 +92,7 @@ def verdict(home: Home, reported: list[list[str]]) -> dict[str, object]:
     with closing(App(home, FEATURES)) as app:
         stored = {content.split()[0] for (content,) in app.database.rows("SELECT content FROM messages")}
         integrity = app.database.value("PRAGMA integrity_check")
-        search_history(app, "배포")
+        asyncio.run(search_history(app, "배포"))
         try:
             app.database.execute("INSERT INTO history_terms (history_terms) VALUES ('integrity-check')")
         except sqlite3.DatabaseError as error:

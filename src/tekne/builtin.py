@@ -13,6 +13,8 @@ _ORDER = (
     "mcp",
     "memory",  # After learning, which gives the turn its episode.
     "paperclip",
+    "project",
+    "manual",
     "guard",  # After all that add a file's text to a result, so that it masks that too.
     "skills",  # After the guard, so that a refused call installs no package.
     "web",

@@ -73,6 +73,7 @@ def test_a_question_is_answered_by_number(tekne, model):
 
 
 def test_the_review_runs_in_the_background_and_tells_in_one_line(tekne, model):
+    tekne.configure(learning={"review": True, "idle_seconds": 0})
     model.script(*(shell(f"echo {n}") for n in range(5)), "Merged.")
     model.review(CREATE, "Saved.")
     terminal = Terminal(tekne)

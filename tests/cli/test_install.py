@@ -13,6 +13,7 @@ from tekne import __version__
 from tests.features.learning.test_loop_closes import CREATE, do_task
 from tests.support import command
 from tests.support.command import require_program
+from tests.support.scripted import call
 from tests.web.test_dashboard import serving
 
 ROOT = Path(__file__).parents[2]
@@ -36,12 +37,15 @@ def install(tekne, model, tmp_path, monkeypatch):
         subprocess.run([*UV, "venv", "--python", sys.executable, place], check=True)
         subprocess.run([*UV, "pip", "install", "-p", place, "-c", ROOT / "constraints.txt", requirement], check=True)
         monkeypatch.setattr(command, "PROGRAM", str(place / ("Scripts" if os.name == "nt" else "bin") / "tekne"))
-        tekne.configure(skills={"starter": True})
+        tekne.configure(skills={"starter": True}, learning={"review": True})
         model.review(CREATE, "Saved.")
         do_task(tekne, model)
         tekne.run("learn")
         assert "merge-sales-csv" in tekne.ask("Please merge this year's sales CSV files").stderr
         assert "systematic-debugging" in tekne.run("skills", "list").stdout
+        model.script(call("tekne_manual", query="add an MCP server"), "Done.")
+        tekne.ask("How?")
+        assert "tekne mcp add" in model.requests[-1].results[0]
         assert "paperclip" in tekne.run("--help").stdout and tekne.run("doctor")
 
     return install

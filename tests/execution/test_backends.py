@@ -1,6 +1,7 @@
 """Every backend is held to the same behaviour; then each to what only it promises."""
 
 import json
+import shlex
 import socket
 import subprocess
 import tempfile
@@ -81,6 +82,19 @@ def test_the_terminal_and_the_file_tools_act_in_one_place(tekne, use, place):
     assert "nothing was run" in missing
     assert output(long).endswith("99999\n100000")
     assert output(script) == "made\n1|made"
+
+
+def test_exported_variables_last_and_stay_text(use, place):
+    odd = 'it\'s "한" $(touch ran) `x` \\ \nexport OTHER=1'
+    results = use(
+        shell(f"export ODD={shlex.quote(odd)} GONE=1 PATH=$PATH:/more; LOCAL=1; exit 3"),
+        shell("unset GONE", workdir="/"),
+        shell('printf %s "$ODD|$GONE|$LOCAL|$OTHER|${PATH##*:}|$TEKNE_EXPORTS"'),
+        shell("export HUGE=$(printf %040000d 0)"),
+        shell('printf %s "${#HUGE} $ODD"', pty=True),
+    )
+    assert [output(each) for each in results[:3]] == ["", "", f"{odd}||||/more|"] and '"exit_code":3' in results[0]
+    assert "will not last" in output(results[3]) and output(results[4]) == f"0 {odd}" and not (place / "ran").exists()
 
 
 def test_nothing_outlives_its_time_out_or_the_conversation(tekne, model, place):

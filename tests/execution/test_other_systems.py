@@ -13,6 +13,8 @@ from tekne.execution.backends.sandbox import mktemp_shim
 from tekne.execution.dialects import find_dialect
 from tekne.execution.output import OutputLimit, Spool
 from tekne.execution.shell import Shell
+from tests.support.command import require_program
+from tests.support.scripted import shell
 
 
 def test_a_command_on_stdin_arrives_whole_and_leaves_its_input_alone(tmp_path):
@@ -33,3 +35,12 @@ def test_mktemp_is_given_a_template_in_the_sandboxes_own_folder(tmp_path, argume
     program = shutil.which("mktemp", path=mktemp_shim(scratch))
     made = subprocess.check_output([program, *arguments.split()], cwd=tmp_path, env={"TMPDIR": "scratch"}, text=True)
     assert made.startswith(start) and (tmp_path / made.strip()).is_dir() == arguments.startswith("-d")
+
+
+@pytest.mark.external
+def test_powershell_keeps_exported_variables(tekne, use):
+    require_program("pwsh")
+    tekne.env |= {name: value for name, value in os.environ.items() if name == "DOTNET_ROOT"}
+    tekne.configure(terminal={"shell": "powershell"})
+    *_, shown = use(shell("$env:A = 'it''s 한 $x'; $env:B = 1"), shell("$env:B = $null"), shell('"$env:A|$env:B|"'))
+    assert "it's 한 $x||" in shown

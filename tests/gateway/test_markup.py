@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tekne.gateway.markdown import fenced, tables_as_code
+from tekne.contracts.text import fenced
+from tekne.gateway.markdown import tables_as_code
 from tekne.gateway.platforms.slack import Slack
 from tekne.gateway.platforms.telegram import Telegram
 from tekne.gateway.splitting import split, utf16_length

@@ -12,6 +12,13 @@ def vendor():
 
 
 @pytest.fixture
+def fresh(fresh):
+    """These tests count a vendor's calls, so no review may add to them."""
+    fresh.configure(learning={"review": False})
+    return fresh
+
+
+@pytest.fixture
 def speaking(fresh, vendor):
     """The command, set up to reach the mock vendor in this wire format."""
 

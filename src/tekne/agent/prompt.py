@@ -12,7 +12,7 @@ from tekne.contracts.models import ModelInfo
 from tekne.contracts.text import cut_middle
 
 _UP_TO_THE_GIT_ROOT = (".hermes.md", "HERMES.md")
-_IN_THE_FOLDER = ("AGENTS.md", "CLAUDE.md")
+FOLDER_FILES = ("AGENTS.md", "CLAUDE.md")
 
 
 def system_prompt(home: Home, cwd: Path | None, model: ModelInfo, sections: Iterable[str], emit: Emit) -> str:
@@ -42,7 +42,7 @@ def _candidates(cwd: Path) -> Iterator[list[Path]]:
     root = next((index for index, folder in enumerate(folders) if (folder / ".git").exists()), 0)
     for folder in folders[: root + 1]:
         yield from (_named(folder, name) for name in _UP_TO_THE_GIT_ROOT)
-    yield from (_named(cwd, name) for name in _IN_THE_FOLDER)
+    yield from (_named(cwd, name) for name in FOLDER_FILES)
     yield _named(cwd, ".cursorrules") + sorted(cwd.glob(".cursor/rules/*.mdc"))
 
 

@@ -1,6 +1,7 @@
 """The shells that commands are written for.
 
-Each wraps a command so that its last act is to write `REPORT`, the exit code and the working folder to stderr.
+Each wraps a command so that its last act is to write `REPORT`, the exit code and the working folder to stderr. If the
+command changed the environment, that comes first: `EXPORTS`, the variables before, `EXPORTS`, and the variables after.
 """
 
 import re
@@ -14,8 +15,22 @@ from pathlib import Path
 from tekne.contracts.errors import TekneError
 
 REPORT = "tekne-ended:"
+EXPORTS = "tekne-exports:"
+EARLIER_EXPORTS = "TEKNE_EXPORTS"
+"""The variable that brings them to the next command, as a script. An argument would show in `ps`."""
 POWERSHELL = "PowerShell"
 RUN_FIRST_LINE = 'IFS= read -r line; eval "$(printf %b "$line")"'
+
+_POSIX_RESTORING = f'eval "${{{EARLIER_EXPORTS}-}}" 2>/dev/null; unset {EARLIER_EXPORTS}; '
+_POWERSHELL_RESTORING = (
+    f"if ($env:{EARLIER_EXPORTS}) {{ iex $env:{EARLIER_EXPORTS} }}; $env:{EARLIER_EXPORTS} = $null; "
+)
+_POWERSHELL_LISTING = (
+    "function TekneExports { [Environment]::GetEnvironmentVariables().GetEnumerator().ForEach({ "
+    "'${env:' + $_.Key + '}=' + [char]39 + "
+    "[Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($_.Value) + [char]39 "
+    "}) -join ' ' }; "
+)
 
 
 def as_first_line(script: str) -> bytes:
@@ -30,6 +45,10 @@ class Dialect:
     after: str = ""
     reads_first_line: bool = False
     """It is given the command on stdin. As an argument, Git Bash would halve backslashes and cut it at 8,186."""
+
+    @property
+    def restoring(self) -> str:
+        return _POWERSHELL_RESTORING if self.name == POWERSHELL else _POSIX_RESTORING
 
     def argv(self, command: str) -> list[str]:
         return [*self.arguments, RUN_FIRST_LINE if self.reads_first_line else self.before + command + self.after]
@@ -47,7 +66,12 @@ class Dialect:
 
 def _posix_preamble(pwd: str = "$PWD") -> str:
     # Errors join the output in the order that they were written. The first stderr is kept for the report.
-    return f"""exec 8>&2 2>&1; trap '{{ printf "{REPORT}%s %s\\n" "$?" "{pwd}" >&8; }} 2>/dev/null' EXIT; """
+    report = (
+        f'tekne_code=$?; tekne_after=$(export -p); [ "$tekne_after" = "$tekne_before" ] || '
+        f'printf "{EXPORTS}%s" "$tekne_before" "$tekne_after"; printf "{REPORT}%s %s\\n" "$tekne_code" "{pwd}"'
+    )
+    noting = f"tekne_before=$(export -p); trap '{{ {report}; }} >&8 2>/dev/null' EXIT; "
+    return f"exec 8>&2 2>&1; {_POSIX_RESTORING}{noting}"
 
 
 FAR_BASH = Dialect("bash", ("sh", "-c", 'exec "$(command -v bash || echo sh)" -c "$0"'), _posix_preamble())
@@ -68,9 +92,12 @@ def find_dialect(wanted: str = "auto") -> Dialect:
         POWERSHELL,
         (powershell, "-NoProfile", "-NonInteractive", "-Command"),
         "$OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new(); "
-        "$ProgressPreference = 'SilentlyContinue'; try {\n",
+        f"$ProgressPreference = 'SilentlyContinue'; {_POWERSHELL_RESTORING}{_POWERSHELL_LISTING}"
+        "$tekneBefore = TekneExports; try {\n",
         "\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }"
-        f" }} finally {{ [Console]::Error.WriteLine('{REPORT} ' + $PWD.ProviderPath) }}",
+        " } finally { $tekneAfter = TekneExports; if ($tekneAfter -cne $tekneBefore) "
+        f"{{ [Console]::Error.Write('{EXPORTS}' + $tekneBefore + '{EXPORTS}' + $tekneAfter) }}; "
+        f"[Console]::Error.WriteLine('{REPORT} ' + $PWD.ProviderPath) }}",
     )
 
 

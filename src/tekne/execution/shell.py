@@ -1,4 +1,4 @@
-"""Running commands. Each gets a fresh shell; only the working folder carries over."""
+"""Running commands. Each gets a fresh shell; the working folder and exported variables carry over."""
 
 import asyncio
 import os
@@ -12,12 +12,14 @@ from typing import Protocol
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Backend, Local, Program
 from tekne.execution.child import Child, Write
-from tekne.execution.dialects import REPORT, Dialect
+from tekne.execution.dialects import EARLIER_EXPORTS, EXPORTS, POWERSHELL, REPORT, Dialect
 from tekne.execution.disk import BackendDisk, Disk, LocalDisk, unwatched
+from tekne.execution.exports import MAX_EXPORTED_BYTES, Exports
 from tekne.execution.output import Spool
 
 # A relay stays open while a job left in the background holds its pipes, so after the report it gets only this long.
 LINGER_SECONDS = 1
+MAX_REPORT_BYTES = 4_000_000
 _NO_PROMPTS = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1", "PYTHONUTF8": "1"}
 _ON_A_TERMINAL = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))"
 
@@ -38,6 +40,7 @@ class Shell:
     """Folders of this machine that can be read under any backend, since the model is told paths in them."""
     recorder: WriteWatcher | None = None
     """The running request's checkpoint, once that has begun to change things."""
+    exports: Exports = field(default_factory=Exports)
 
     @property
     def dialect(self) -> Dialect:
@@ -73,6 +76,9 @@ class Shell:
             await running.end()
         if running.ended_in and not workdir:
             self.cwd = Path(running.ended_in)
+        is_powershell = self.dialect.name == POWERSHELL
+        if running.exports and not self.exports.note(*running.exports, self.environment, powershell=is_powershell):
+            output.write(f"\n[These variables will not last. The limit is {MAX_EXPORTED_BYTES:,} bytes.]".encode())
         return code
 
     async def start(self, command: str, write: Write, workdir: str = "", *, pty: bool = False) -> "Running":
@@ -80,19 +86,27 @@ class Shell:
         if pty and sys.platform == "win32" and self.backend.shares_paths:
             raise TekneError("There is no pty on Windows.", "Run it without one, with non-interactive flags.")
         if pty:
-            argv = [self.backend.python, "-I", "-c", _ON_A_TERMINAL, *self.dialect.arguments, command]
+            argv = [
+                self.backend.python,
+                "-I",
+                "-c",
+                _ON_A_TERMINAL,
+                *self.dialect.arguments,
+                self.dialect.restoring + command,
+            ]
         running = Running(self.masking(write))
-        running.child = await self.spawn(argv, running.write, running.read_errors, workdir)
+        earlier = {EARLIER_EXPORTS: script} if (script := self.exports.script(self.environment)) else {}
+        running.child = await self.spawn(argv, running.write, running.read_errors, workdir, **earlier)
         running.child.send(self.dialect.first_input(command))
         return running
 
-    async def spawn(self, argv: Sequence[str], out: Write, err: Write, workdir: str = "") -> Child:
+    async def spawn(self, argv: Sequence[str], out: Write, err: Write, workdir: str = "", **variables: str) -> Child:
         folder = self.resolve(workdir)
         if await self.disk.kind(folder) != "folder":
             while self.cwd != self.cwd.parent and await self.disk.kind(self.cwd) != "folder":
                 self.cwd = self.cwd.parent
             raise TekneError(f"There is no folder {folder}, so nothing was run.", f"The working folder is {self.cwd}.")
-        return await self.backend.start(Program(argv, folder, _NO_PROMPTS | self.environment), out, err)
+        return await self.backend.start(Program(argv, folder, _NO_PROMPTS | self.environment | variables), out, err)
 
 
 class Running:
@@ -103,6 +117,8 @@ class Running:
     def __init__(self, write: Write) -> None:
         self.write = write
         self.ended_in = ""
+        self.exports: tuple[str, str] | None = None
+        """The variables before and after, if they differ."""
         self._reported: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._open_line = b""
 
@@ -118,19 +134,24 @@ class Running:
         try:
             await self.child.end(kill=not self._reported.done())
         finally:
-            if self._open_line:
-                self.write(self._open_line)
+            if rest := self._open_line.partition(EXPORTS.encode())[0]:
+                self.write(rest)
             self.write(b"")
 
     def read_errors(self, data: bytes) -> None:
         """Take the report out of stderr. The rest is output: the shell's own complaints, or the relay's."""
         text = self._open_line + data
         if found := re.search(REPORT.encode() + rb"(\d*) (.*?)\r?\n", text):
-            text = text[: found.start()] + text[found.end() :]
+            output, *listings = text[: found.start()].split(EXPORTS.encode())
+            text = output + text[found.end() :]
+            if len(listings) == 2:
+                self.exports = os.fsdecode(listings[0]), os.fsdecode(listings[1])
             self.ended_in = found[2].decode(errors="replace")
             if found[1] and not self._reported.done():
                 self._reported.set_result(int(found[1][:3]))
         cut = max(text.rfind(b"\n") + 1, len(text) - 8192)
+        if (listing := text.find(EXPORTS.encode())) >= 0:
+            text, cut = text[: listing + MAX_REPORT_BYTES], listing
         self._open_line = text[cut:]
         if cut:
             self.write(text[:cut])

@@ -93,12 +93,6 @@ def tables_as_code(markdown: str) -> str:
     return "\n".join(lines)
 
 
-def fenced(text: str) -> str:
-    """A code block that nothing in `text` can close."""
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
-    return f"{fence}\n{text}\n{fence}"
-
-
 def _plain(cell: SyntaxTreeNode) -> str:
     """Its words without their markup."""
     tokens = _parser().parseInline(cell.children[0].content)[0].children or ()

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
+from tekne.contracts.text import fenced
 from tekne.contracts.user import Decision
-from tekne.gateway.markdown import fenced
 from tekne.gateway.payloads import Button, Incoming
 
 _SCOPES: dict[str, Decision] = {

@@ -10,6 +10,7 @@ from tekne.contracts.events import Emit, Notice
 from tekne.contracts.text import one_line
 from tekne.contracts.user import User
 from tekne.execution.backends import Local
+from tekne.execution.exports import Exports
 from tekne.execution.jobs import BackgroundJobs
 from tekne.execution.output import OutputLimit, Spool
 from tekne.execution.settings import TerminalSettings
@@ -66,7 +67,7 @@ class Workspace:
                     job.running.child.close_input()  # It may finish where it is, but must be no way back to there.
             if not (shell.backend.shares_paths and moved.backend.shares_paths):
                 shell.cwd = moved.cwd
-            shell.backend = moved.backend
+            shell.backend, shell.exports = moved.backend, moved.exports
         for name in before.passed:
             shell.environment.pop(name, None)
         shell.environment.update(moved.environment)
@@ -75,13 +76,17 @@ class Workspace:
         self.changes_land_in = folder_worked_in(app, now.backend, self.started_in)
 
     async def run(self, command: str, seconds: float, folder: str = ".") -> tuple[int | None, str]:
-        """The exit code, or None after a time-out, and the output. The caller sees to approval."""
+        """The exit code, or None after a time-out, and the output. The caller sees to approval.
+
+        It is for checks, so nothing that the model has exported reaches it.
+        """
         spool = Spool(OutputLimit(20_000, self.app.home.cache / "output"))
-        return await self.shell.run(command, spool, seconds, folder), spool.finish()
+        return await replace(self.shell, exports=Exports()).run(command, spool, seconds, folder), spool.finish()
 
     def for_sub_agent(self) -> "Workspace":
         """The same place under the same approvals, with a working folder and jobs of its own."""
-        shell, commands = replace(self.shell, environment=dict(self.shell.environment)), replace(self.commands)
+        shell = replace(self.shell, environment=dict(self.shell.environment), exports=self.shell.exports.copy())
+        commands = replace(self.commands)
         return replace(
             self, shell=shell, commands=commands, depth=self.depth + 1, jobs=BackgroundJobs(), owned=AsyncExitStack()
         )

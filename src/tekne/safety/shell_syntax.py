@@ -28,10 +28,21 @@ class ShellCommand:
 
 
 def commands_in(script: str) -> list[ShellCommand]:
-    root = Parser(Language(tree_sitter_bash.language())).parse(script.encode(errors="replace")).root_node
-    if root.has_error:
+    if (root := _parsed(script)).has_error:
         raise UnreadableScriptError
     return list(_walk(root))
+
+
+def first_error_line(script: str) -> int:
+    """0 if it has no error."""
+    node = _parsed(script)
+    while not node.is_error and (broken := [child for child in node.children if child.has_error]):
+        node = broken[0]
+    return node.start_point.row + 1 if node.has_error else 0
+
+
+def _parsed(script: str) -> Node:
+    return Parser(Language(tree_sitter_bash.language())).parse(script.encode(errors="replace")).root_node
 
 
 def _walk(root: Node) -> Iterator[ShellCommand]:

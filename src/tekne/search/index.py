@@ -97,10 +97,10 @@ class SearchIndex:
 
     def prune_messages(self, state: Database) -> None:
         """Remove the vectors of messages that have been deleted or undone."""
-        held = set(map(tuple, self.database.rows("SELECT id, created_at FROM messages")))
+        held = set(map(tuple, self.database.rows("SELECT id, created_at FROM message_vectors")))
         if held:
             held -= set(map(tuple, state.rows("SELECT id, created_at FROM messages WHERE state != 'undone'")))
-            sql = "DELETE FROM messages WHERE id IN (SELECT value FROM json_each(?))"
+            sql = "DELETE FROM message_vectors WHERE id IN (SELECT value FROM json_each(?))"
             self.database.execute(sql, json.dumps([number for number, _ in held]))
 
     def close(self) -> None:

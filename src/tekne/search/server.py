@@ -125,7 +125,7 @@ def _cohort_vectors(database: Database, identity: str, embed: Embed) -> Floats:
     if not (stored := database.value("SELECT cohort FROM model WHERE identity = ?", identity)):
         stored = packed(embed(texts))
         with database.transaction():
-            for sql in ("UPDATE texts SET vector = NULL", "DELETE FROM messages", "DELETE FROM model"):
+            for sql in ("UPDATE texts SET vector = NULL", "DELETE FROM message_vectors", "DELETE FROM model"):
                 database.execute(sql)
             database.insert("model", identity=identity, cohort=stored)
     return unpacked(stored, len(texts))

@@ -75,16 +75,16 @@ class VectorStore:
                 # It is looked up again, since it may have been deleted in the meantime.
                 for number, _, at, person in self._state.rows(f"{_SAID} AND messages.id = ?", item.id):
                     self._database.execute(
-                        "REPLACE INTO messages VALUES (?, ?, ?, ?)", number, at, person, packed(vector)
+                        "REPLACE INTO message_vectors VALUES (?, ?, ?, ?)", number, at, person, packed(vector)
                     )
 
     def matrix(self, query: Query, waiting: int) -> Matrix:
         """With a zero vector for each document that still waits, so that its words count."""
         names = json.dumps(query.people or query.collections)
         if query.people:
-            source = "messages WHERE person IN (SELECT value FROM json_each(?))"
+            source = "message_vectors WHERE person IN (SELECT value FROM json_each(?))"
             versions, parts = (
-                "SELECT count(*), max(id) FROM messages WHERE ? != ''",
+                "SELECT count(*), max(id) FROM message_vectors WHERE ? != ''",
                 f"SELECT id, 1, vector FROM {source}",
             )
         else:
@@ -104,7 +104,8 @@ class VectorStore:
         sql = f"SELECT id, person FROM ({_SAID} AND messages.id > ?) ORDER BY id"
         if new := dict(self._state.execute(sql, self._last_message)):
             done = {
-                number for (number,) in self._database.rows("SELECT id FROM messages WHERE id > ?", self._last_message)
+                number
+                for (number,) in self._database.rows("SELECT id FROM message_vectors WHERE id > ?", self._last_message)
             }
             self._messages |= {number: person for number, person in new.items() if number not in done}
             self._last_message = max(new)

@@ -4,12 +4,6 @@ import codecs
 
 from tekne.contracts.errors import TekneError
 
-BINARY_SUFFIXES = frozenset(
-    """.7z .avi .bmp .bz2 .db .dll .doc .docx .epub .exe .gif .gz .heic .hwp .hwpx .ico .jar .jpeg .jpg .m4a .mov .mp3
-    .mp4 .odp .ods .odt .ogg .otf .parquet .pdf .png .ppt .pptx .rar .so .sqlite .tar .tgz .tif .tiff .ttf .wav .webp
-    .whl .woff2 .xls .xlsm .xlsx .xz .zip""".split()  # noqa: SIM905
-)
-
 # What Windows saves in Korea, China, Taiwan, Japan, the West, Central Europe and Russia. Rarer guesses only mislead.
 _GUESSED = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),

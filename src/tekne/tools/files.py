@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,12 +13,13 @@ from msgspec import Meta
 
 from tekne.contracts.edits import passage_edits
 from tekne.contracts.errors import TekneError
+from tekne.contracts.messages import Image
 from tekne.contracts.text import counted, did_you_mean
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 from tekne.execution.output import OutputLimit
 from tekne.execution.shell import Shell
 from tekne.safety.policies import FilePolicy
-from tekne.tools.encodings import BINARY_SUFFIXES
+from tekne.tools.binary_files import BINARY_SUFFIXES, DOCUMENTS
 from tekne.tools.pages import page_of
 from tekne.tools.readings import Readings
 from tekne.tools.text_file import MAX_EDITED_BYTES, TextFile
@@ -29,6 +30,8 @@ class Files:
     shell: Shell
     policy: FilePolicy
     limit: OutputLimit
+    describe: Callable[[Image], Awaitable[str]] | None = None
+    """Set where another model sees for this one."""
     _readings: Readings = field(default_factory=Readings, init=False)
 
     def tools(self) -> list[Tool]:
@@ -44,8 +47,10 @@ class Files:
         offset: Annotated[int, about("First line")] = 1,
         limit: Annotated[int, Meta(ge=1)] = 500,
         encoding: str = "",
-    ) -> str:
-        """Read a text, PDF or Office file. The `N|` before each line is not part of it."""
+        range: Annotated[str, about("Sheet!A1:F50, or PDF pages to see: 2-3")] = "",
+        formulas: bool = False,
+    ) -> ToolResult:
+        """Read a text, image, PDF or Office file. The `N|` before each line is not part of it."""
         file = self.shell.resolve(path)
         disk = self.shell.disk_holding(file)
         kind = await disk.kind(file)
@@ -55,11 +60,17 @@ class Files:
             close = did_you_mean(file.name, await disk.names(file.parent))
             raise TekneError(f"There is no file {file}.", f"{close}search_files can find it.")
         async with disk.fetched(file) as copy:
+            if file.suffix.lower() in BINARY_SUFFIXES:
+                from tekne.tools.documents.reading import Selection, read
+
+                wanted = Selection(max(offset, 1), limit, self.limit.max_bytes, range, formulas)
+                if excerpt := await asyncio.to_thread(read, copy, wanted):
+                    return await self._shown(excerpt.text, excerpt.images)
             digest = await asyncio.to_thread(_digest, copy)
             encoding = encoding or self._readings.encoding_of(file, digest)
             page = await asyncio.to_thread(page_of, copy, max(offset, 1), limit, self.limit.max_bytes, encoding)
         self._readings.note_page(file, digest, page)
-        return page.text
+        return ToolResult(page.text)
 
     async def write_file(self, path: str, content: str) -> ToolResult:
         """Create a file and its folders, or replace one that you have read."""
@@ -72,7 +83,7 @@ class Files:
         self._readings.require_known(file, path)
         new = await self._save(file, await asyncio.to_thread(lambda: file.edited(file.edits_to(content))))
         lines = counted(len(content.splitlines()), "line")
-        return ToolResult(f"Wrote {lines} to {path}.{new.remark}", diff=await file.diff(new, path))
+        return await _reported(f"Wrote {lines} to {path}.{new.remark}", {path: (file, new)})
 
     async def patch(
         self,
@@ -93,7 +104,7 @@ class Files:
         file = await self._open(target)
         edits = await asyncio.to_thread(passage_edits, file.text, old_string, new_string, everywhere=replace_all)
         new = await self._save(file, await asyncio.to_thread(file.edited, edits))
-        return ToolResult(f"Changed {path}.{new.remark}", diff=await file.diff(new, path))
+        return await _reported(f"Changed {path}.{new.remark}", {path: (file, new)})
 
     async def _apply_v4a(self, patch: str) -> ToolResult:
         from tekne.tools.v4a import hunk_edits, parse_patch
@@ -120,8 +131,15 @@ class Files:
             await (disk.remove(file.path) if change.action == "delete" else self._save(file, new))
             if change.moved_to:
                 await disk.move(file.path, resolve(change.moved_to))
-        diff = "\n".join([await file.diff(new, change.path) for change, file, new in planned])
-        return ToolResult(f"Changed {', '.join(change.path for change in changes)}.", diff=diff)
+        edited = {change.path: (file, new) for change, file, new in planned}
+        return await _reported(f"Changed {', '.join(edited)}.", edited)
+
+    async def _shown(self, text: str, images: tuple[Image, ...]) -> ToolResult:
+        if not self.describe:
+            return ToolResult(text, images=images)
+        for number, image in enumerate(images, 1):
+            text += f"\n[Image {number}, as another model reads it]\n{await self.describe(image)}"
+        return ToolResult(self.limit.apply(text) if images else text)
 
     async def _require(self, writing: Sequence[Path], deleting: Sequence[Path] = ()) -> None:
         disk = self.shell.disk
@@ -138,10 +156,22 @@ class Files:
         return new
 
 
+async def _reported(text: str, edited: dict[str, tuple[TextFile, TextFile]]) -> ToolResult:
+    from tekne.tools.edit_report import edit_report
+
+    diffs = []
+    for name, (old, new) in edited.items():
+        diffs.append(await old.diff(new, name))
+        if new.data and (report := await asyncio.to_thread(edit_report, old, new, diffs[-1])):
+            text += f"\n{name}:{report}" if len(edited) > 1 else report
+    return ToolResult(text, diff="\n".join(diffs))
+
+
 def _refuse_binary_name(path: Path) -> None:
     if (suffix := path.suffix.lower()) in BINARY_SUFFIXES:
         cause = f"{suffix} is a binary format, and text under that name would not open."
-        raise TekneError(cause, "Make it with a program or library for that format, or use a name such as .csv or .md.")
+        usual = "Make it with a program or library for that format, or use a name such as .csv or .md."
+        raise TekneError(cause, DOCUMENTS.get(suffix, usual))
 
 
 def _digest(path: Path) -> bytes:

@@ -1,14 +1,14 @@
 """A file as numbered lines, one page at a time."""
 
-import io
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tekne.contracts.errors import TekneError
+from tekne.tools.binary_files import not_text
 from tekne.tools.encodings import encoding_of
 from tekne.tools.text_file import MAX_EDITED_BYTES
 
@@ -21,48 +21,43 @@ class Page(Struct, frozen=True):
     lines: range
     """Those that were shown whole."""
     is_last: bool
-    encoding: str
-    """Empty for a document."""
+    count: int
+    """How many were shown, whole or not."""
+    encoding: str = ""
 
 
 def page_of(path: Path, offset: int, limit: int, room: int, encoding: str = "") -> Page:
-    shown: list[str] = []
-    whole, is_last = 0, True
-    file, encoding = _as_text(path, encoding)
-    with file:
-        for number, (line, skipped) in islice(enumerate(_lines(file, room // 4), 1), offset - 1, None):
-            if "\0" in line:
-                raise _not_text(path)
-            entry = f"{number}|" + (line.removeprefix("\ufeff") if number == 1 else line)
-            entry += f" [… {skipped:,} more characters; use the terminal]" * bool(skipped)
-            room -= len(entry.encode(errors="replace")) + 1
-            if shown and (len(shown) == limit or room < 0):
-                shown.append(f"[There is more. Continue with offset={number}.]")
-                is_last = False
-                break
-            whole += whole == len(shown) and not skipped
-            shown.append(entry)
-    is_last = is_last and whole == len(shown)
-    shown = shown or ["[The file is empty.]" if offset == 1 else f"[The file ends before line {offset}.]"]
-    if encoding not in ("", "utf-8"):
-        shown.append(f"[Read as {encoding}. If that looks wrong, pass another `encoding`.]")
-    return Page("\n".join(shown), range(offset, offset + whole), is_last, encoding)
-
-
-def _as_text(path: Path, named: str) -> tuple[TextIO, str]:
-    from tekne.tools import documents
-
     with path.open("rb") as file:
-        if path.suffix.lower() in documents.SUFFIXES:
-            return io.StringIO(documents.text_of(file.read(documents.MAX_DOCUMENT_BYTES + 1), path.suffix)), ""
         if path.stat().st_size <= MAX_EDITED_BYTES:
             sample = file.read()
         else:
             sample = file.read(SAMPLE_BYTES)
             sample = sample[: sample.rfind(b"\n") + 1] or sample  # Not in the middle of a character.
-    if not (encoding := encoding_of(sample, named)):
-        raise _not_text(path)
-    return path.open(encoding=encoding, errors="replace"), encoding
+    if not (found := encoding_of(sample, encoding)):
+        raise not_text(path)
+    with path.open(encoding=found, errors="replace") as text:
+        page = numbered_page(text, offset, limit, room)
+    if "\0" in page.text:
+        raise not_text(path)
+    remark = f"\n[Read as {found}. If that looks wrong, pass another `encoding`.]" * (found != "utf-8")
+    return replace(page, text=page.text + remark, encoding=found)
+
+
+def numbered_page(file: TextIO, offset: int, limit: int, room: int) -> Page:
+    shown: list[str] = []
+    whole, more = 0, []
+    for number, (line, skipped) in islice(enumerate(_lines(file, room // 4), 1), offset - 1, None):
+        entry = f"{number}|" + (line.removeprefix("\ufeff") if number == 1 else line)
+        entry += f" [… {skipped:,} more characters; use the terminal]" * bool(skipped)
+        room -= len(entry.encode(errors="replace")) + 1
+        if shown and (len(shown) == limit or room < 0):
+            more.append(f"[There is more. Continue with offset={number}.]")
+            break
+        whole += whole == len(shown) and not skipped
+        shown.append(entry)
+    nothing = "[The file is empty.]" if offset == 1 else f"[The file ends before line {offset}.]"
+    is_last = not more and whole == len(shown)
+    return Page("\n".join(shown + more) or nothing, range(offset, offset + whole), is_last, len(shown))
 
 
 def _lines(file: TextIO, longest: int) -> Iterator[tuple[str, int]]:
@@ -73,7 +68,3 @@ def _lines(file: TextIO, longest: int) -> Iterator[tuple[str, int]]:
             rest = file.readline(65_536)
             skipped += len(rest.removesuffix("\n"))
         yield line.removesuffix("\n"), skipped
-
-
-def _not_text(path: Path) -> TekneError:
-    return TekneError(f"{path.name} is not text.", "Inspect or convert it with the terminal.")

@@ -15,7 +15,8 @@ from tekne.contracts.tools import Tool, about, tool
 from tekne.execution.disk import BackendDisk
 from tekne.execution.shell import Shell
 from tekne.execution.walk import fits, project_paths
-from tekne.tools.encodings import BINARY_SUFFIXES, encoding_of
+from tekne.tools.binary_files import BINARY_SUFFIXES, DOCUMENTS
+from tekne.tools.encodings import encoding_of
 from tekne.tools.remote_search import RemoteSearch
 
 MAX_SECONDS = 20
@@ -40,7 +41,7 @@ class Search(Struct, frozen=True):
         output_mode: Literal["content", "files_only", "count"] = "content",
         context: Annotated[int, Meta(ge=0, le=100)] = 0,
     ) -> str:
-        """Search inside files, or find files by name. Skips what .gitignore lists."""
+        """Search inside files and documents, or find files by name. Skips what .gitignore lists."""
         root = self.shell.resolve(path)
         disk = self.shell.disk_holding(root)
         if await disk.kind(root) == "missing":
@@ -53,8 +54,9 @@ class Search(Struct, frozen=True):
             if target == "files":
                 hits = iter(await far.names(glob))
             else:
-                found, undecoded = await far.lines(pattern, output_mode, context)
-                hits = chain(found, _content_hits(walk, undecoded, pattern, output_mode, context) if undecoded else ())
+                found, fetched, missed = await far.lines(pattern, output_mode, context)
+                walk.unsearched |= dict.fromkeys(missed, "too large to fetch")
+                hits = chain(found, _content_hits(walk, fetched, pattern, output_mode, context) if fetched else ())
         elif target == "files":
             hits = (walk.name(file) for file in walk.files() if fits(file, root, glob))
         else:
@@ -63,8 +65,9 @@ class Search(Struct, frozen=True):
             lines = await asyncio.to_thread(_page, hits, offset, limit)
         finally:
             walk.deadline = 0  # A thread cannot be cancelled, but it can be told that its time is up.
-        if walk.too_large:
-            lines.append(f"[Over {MAX_FILE_BYTES:,} bytes, so not searched; use grep: {', '.join(walk.too_large[:5])}]")
+        for reason in dict.fromkeys(walk.unsearched.values()):
+            names = [name for name, why in walk.unsearched.items() if why == reason]
+            lines.append(f"[Not searched ({reason}): {', '.join(names[:5])}{' and more' * (len(names) > 5)}]")
         return "\n".join(lines)
 
 
@@ -72,7 +75,8 @@ class _Walk:
     def __init__(self, root: Path, cwd: Path, file_glob: str) -> None:
         self._root, self._cwd, self._file_glob = root, cwd, file_glob or "*"
         self.deadline = time.monotonic() + MAX_SECONDS
-        self.too_large: list[str] = []
+        self.unsearched: dict[str, str] = {}
+        """Why, by file."""
 
     def seconds_left(self) -> float:
         if (left := self.deadline - time.monotonic()) <= 0:
@@ -91,12 +95,24 @@ class _Walk:
                 yield path
 
     def contents(self) -> Iterator[tuple[str, bytes]]:
-        for file in (each for each in self.files() if each.suffix.lower() not in BINARY_SUFFIXES):
+        for file in self._searchable():
             with contextlib.suppress(OSError):
                 if file.stat().st_size > MAX_FILE_BYTES:
-                    self.too_large.append(self.name(file))
+                    self.unsearched[self.name(file)] = f"over {MAX_FILE_BYTES:,} bytes; use grep or read_file"
                 else:
                     yield self.name(file), file.read_bytes()
+
+    def _searchable(self) -> Iterator[Path]:
+        """Documents come last, since they are slow to read."""
+        documents = []
+        for file in self.files():
+            if file.suffix.lower() in DOCUMENTS:
+                documents.append(file)
+            elif file.suffix.lower() not in BINARY_SUFFIXES:
+                yield file
+        for file in documents:
+            self.seconds_left()
+            yield file
 
 
 def _content_hits(
@@ -109,20 +125,30 @@ def _content_hits(
     except regex.error as error:
         raise TekneError(f"Bad regex: {error}.", 'Escape it; or, to find files by name, pass target="files".') from None
     for name, data in files:
-        if not (encoding := encoding_of(data)):
-            continue
-        text = data.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n")
-        if "\0" in text or not wanted.search(text, timeout=walk.seconds_left(), concurrent=True):
-            continue
-        name += "" if encoding == "utf-8" else f" ({encoding})"
-        lines = text.removesuffix("\n").split("\n")
-        found = [index for index, line in enumerate(lines) if wanted.search(line, timeout=walk.seconds_left())]
+        lines: Iterable[tuple[str, str]] | None = None
+        if Path(name).suffix.lower() in DOCUMENTS:
+            from tekne.tools.documents.searching import searchable
+
+            lines = searchable(name, data, walk.unsearched)
+        if lines is None:
+            if name in walk.unsearched or not (encoding := encoding_of(data)):
+                continue
+            text = data.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n")
+            if "\0" in text or not wanted.search(text, timeout=walk.seconds_left(), concurrent=True):
+                continue
+            name += "" if encoding == "utf-8" else f" ({encoding})"
+            lines = ((str(number), line) for number, line in enumerate(text.removesuffix("\n").split("\n"), 1))
+        shown, found = [], []
+        for index, (place, line) in enumerate(lines):
+            if match := wanted.search(line, timeout=walk.seconds_left()):
+                found.append(index)
+                if match.end() > MAX_LINE_CHARACTERS:  # A document's line is a whole paragraph.
+                    line = f"…{line[max(0, match.start() - MAX_LINE_CHARACTERS // 3) :]}"
+            shown.append((place, line[:MAX_LINE_CHARACTERS]))
         if mode == "content":
             for index in found:
-                near = range(max(0, index - context), min(len(lines), index + context + 1))
-                yield "\n".join(
-                    f"{name}:{n + 1}{':' if n == index else '-'}{lines[n][:MAX_LINE_CHARACTERS]}" for n in near
-                )
+                near = range(max(0, index - context), min(len(shown), index + context + 1))
+                yield "\n".join(f"{name}:{(':' if at == index else '-').join(shown[at])}" for at in near)
         elif found:
             yield f"{name}: {len(found)}" if mode == "count" else name
 

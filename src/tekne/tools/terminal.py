@@ -30,11 +30,11 @@ class Terminal(Struct, frozen=True):
     def tools(self) -> list[Tool]:
         description = (
             f"Run a {self.shell.dialect.name} command {self.shell.backend.place}".rstrip()
-            + ". `cd` persists between calls; variables do not. There is no stdin, so use non-interactive flags."
+            + ". `cd` and exported variables persist. There is no stdin, so use non-interactive flags."
         )
         terminal = tool(self.terminal, "terminal", description=description, bounded=True)
         return [
-            showing_only(terminal, "command", "timeout", "workdir", "background"),
+            showing_only(terminal, "command", "timeout", "workdir", "background", "pty", "watch_patterns"),
             tool(self.process, "terminal", listed=False, bounded=True),
         ]
 
@@ -44,8 +44,8 @@ class Terminal(Struct, frozen=True):
         timeout: Annotated[float, about("Seconds")] = 0,
         workdir: Annotated[str, about("For this command only")] = "",
         background: Annotated[bool, about("For servers and long jobs")] = False,
-        pty: bool = False,
-        watch_patterns: tuple[str, ...] = (),
+        pty: Annotated[bool, about("Give it a terminal")] = False,
+        watch_patterns: Annotated[tuple[str, ...], about("Output that ends a wait for the job")] = (),
         notify_on_complete: bool = False,  # Hermes's skills pass it. The end of every job is reported.
     ) -> ToolResult:
         if len(command.encode()) > MAX_COMMAND_BYTES:

@@ -15,6 +15,7 @@ from tekne.contracts.edits import Edit, applied
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle
 from tekne.execution.disk import Disk
+from tekne.tools.binary_files import DOCUMENTS, not_text
 from tekne.tools.encodings import encoding_of
 
 MAX_EDITED_BYTES = 10_000_000
@@ -35,12 +36,14 @@ class TextFile:
     async def read(cls, disk: Disk, path: Path, encoding: str = "") -> "TextFile":
         if await disk.kind(path) != "file":
             raise TekneError(f"There is no file {path}.", "Find it with search_files, or create it with write_file.")
+        if path.suffix.lower() in DOCUMENTS:
+            raise not_text(path)  # A PDF can pass for text, and an edit would break it.
         async with disk.fetched(path) as copy:
             if copy.stat().st_size > MAX_EDITED_BYTES:
                 raise TekneError(f"{path} is over {MAX_EDITED_BYTES:,} bytes.", "Change it with the terminal.")
             data = copy.read_bytes()
         if not (found := await asyncio.to_thread(encoding_of, data, encoding)):
-            raise TekneError(f"{path} is not text.", "Change it with a program that knows its format.")
+            raise not_text(path)
         return cls(path, data, found)
 
     @cached_property
@@ -84,7 +87,7 @@ class TextFile:
         return [Edit(starts[a], starts[b], "".join(after[c:d])) for kind, a, b, c, d in changes if kind != "equal"]
 
     async def diff(self, new: "TextFile", name: str) -> str:
-        before, after = self.text.splitlines(), new.text.splitlines()
+        before, after = (each.removesuffix("\n").split("\n") if each else [] for each in (self.text, new.text))
         if len(before) + len(after) > MAX_DIFFED_LINES:
             return ""
         lines = difflib.unified_diff(before, after, name, name, n=2, lineterm="")

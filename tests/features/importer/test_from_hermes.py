@@ -51,7 +51,7 @@ def test_a_home_that_hermes_made_comes_over_whole_and_only_once(fresh, model):
     hermes, session = make_hermes_home(fresh.root / "user", model, fresh.env["PATH"])
     before = contents(hermes)
     expected = {".env": 1, "config": 3, "SOUL.md": 1, "skills": 2, "bundles": 1, "memories": 1, "sessions": 1}
-    expected |= {"scripts": 0, "cron jobs": 3, "paired users": 1, "other": 0}
+    expected |= {"scripts": 0, "cron jobs": 3, "paired users": 1, "plug-ins": 0, "other": 0}
 
     assert {what: row["imported"] for what, row in move(fresh, "--dry-run").items()} == expected
     assert not contents(fresh.home)

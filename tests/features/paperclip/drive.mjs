@@ -18,6 +18,6 @@ const result = await member.split(".").reduce((value, key) => value[key], adapte
 
 // As Paperclip's page loads it: the source as a function's body.
 const parser = { exports: {} };
-new Function("module", readFileSync(new URL("../../adapters/paperclip/ui-parser.cjs", import.meta.url), "utf8"))(parser);
+new Function("module", readFileSync(new URL("../../../adapters/paperclip/ui-parser.cjs", import.meta.url), "utf8"))(parser);
 const transcript = logs.stdout.split("\n").flatMap((line) => parser.exports.parseStdoutLine(line, "now"));
 console.log(JSON.stringify({ result, transcript, ...logs }));

@@ -1,10 +1,7 @@
 """The starter skills. Their commands are taken from their own text and run. No model follows them here."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +11,7 @@ from skills_ref import validate as reference_errors
 from tekne.features.skills import starter
 from tests.support.command import require_program, write
 from tests.support.site import PICTURE, Site
+from tests.support.starter import blocks
 
 REQUESTS = {
     "plan": "Draft an implementation plan for the migration",
@@ -28,32 +26,15 @@ REQUESTS = {
     "static-blog-deploy": "블로그 배포해줘",
     "llm-wiki": "put this in my wiki and knowledge base",
     "writing-skills": "create a new skill for this procedure",
+    "excel": "이 엑셀 파일에서 셀 값 수정해줘",
+    "word-documents": "change the name in this Word document, letter.docx",
+    "pdf-files": "merge the two PDFs",
+    "analyse-table": "plot a chart of the monthly trend in the data",
+    "summarise-page": "summarize this RSS feed",
+    "github-issues": "file an issue on GitHub",
+    "tekne-help": "how do I connect Telegram?",
 }
 UNRELATED = ("Plan a trip to Jeju", "Write a poem", "What is in this folder?", "오늘 날씨 어때?", "帮我写一封邮件")
-
-
-def blocks(name, language="sh"):
-    text = (starter.SHIPPED / name / "SKILL.md").read_text(encoding="utf-8")
-    found = re.findall(rf"(?ms)^( *)```{language}\n(.*?)^ *```", text)
-    folder = (starter.SHIPPED / name).as_posix()
-    return [re.sub(f"(?m)^{indent}", "", block).replace("${TEKNE_SKILL_DIR}", folder) for indent, block in found]
-
-
-@pytest.fixture
-def sh(tekne):
-    """Run a script with its placeholders filled in. This Python has the skills' packages."""
-    write(tekne.root / "user/.gitconfig", "[user]\nname = t\nemail = t@example.invalid\n[init]\ndefaultBranch = main\n")
-    env = tekne.env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{tekne.env['PATH']}", "PYTHONUTF8": "1"}
-
-    def sh(script, code=0, **placeholders):
-        for name, value in placeholders.items():
-            script = script.replace(name, str(value))
-        argv = [require_program("bash"), "-ec", script]
-        done = subprocess.run(argv, cwd=tekne.work, env=env, capture_output=True, encoding="utf-8")
-        assert done.returncode == code, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    return sh
 
 
 def test_a_new_home_has_them_valid_safe_and_found_by_requests(tekne, model):

@@ -6,10 +6,11 @@ import time
 from collections.abc import Iterable
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.text import counted, cut_middle, one_line
+from tekne.contracts.text import counted, cut_middle, fenced, one_line
 from tekne.features.checkpoints.entries import same
 from tekne.features.checkpoints.extension import CheckpointExtension
 from tekne.features.checkpoints.history import Changes, CheckpointHistory, is_folder
+from tekne.features.checkpoints.settings import CheckpointSettings
 from tekne.features.checkpoints.store import Checkpoint
 from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, SlashCommand
@@ -45,11 +46,28 @@ async def rollback(chat: Chat, rest: str) -> Answer:
         raise TekneError(f"There is no checkpoint {number}.", f"/rollback lists the {len(stored)} that there are.")
     changes = history.merged(list(stored.values())[:number], path)
     if asked["diff"]:
-        diff = cut_middle(chat.app.secrets.mask(await history.diff(changes, MAX_DIFF_BYTES)), MAX_DIFF_BYTES)
-        return f"````diff\n{diff}\n````" if diff else f"{path or 'Nothing'} has {'not ' * bool(path)}changed since."
+        return await _diff(chat, history, changes) or f"{path or 'Nothing'} has {'not ' * bool(path)}changed since."
     label = _label(chat, list(stored)[number - 1])
     nothing = f"That checkpoint holds nothing to restore{f' for {path}' if path else ''}."
     return await _restore(chat, history, changes, f" as before {label}") or nothing
+
+
+async def diff(chat: Chat, rest: str) -> Answer:
+    extension = chat.extension(CheckpointExtension)
+    if not extension.is_on:
+        raise TekneError("/diff goes by checkpoints, which are off.", "Run `tekne config unset checkpoints.enabled`.")
+    history, path = await extension.history(), rest.strip("\"'")
+    stored = await history.checkpoints()
+    changes = history.merged([own for each, own in stored.items() if each.session_id == chat.transcript.id], path)
+    shown = await _diff(chat, history, changes) or f"This conversation has left {path or 'the files'} unchanged."
+    if len(stored) >= chat.app.config.read(CheckpointSettings).max_snapshots:
+        shown += f"\n\nThat goes by the folder's last {len(stored)} checkpoints. Earlier ones are not kept."
+    return shown
+
+
+async def _diff(chat: Chat, history: CheckpointHistory, changes: Changes) -> str:
+    text = cut_middle(chat.app.secrets.mask(await history.diff(changes, MAX_DIFF_BYTES)), MAX_DIFF_BYTES)
+    return fenced(text, "diff") if text else ""
 
 
 async def after_undo(chat: Chat) -> str:
@@ -128,6 +146,7 @@ def _names(chat: Chat, history: CheckpointHistory, keys: Iterable[bytes], most: 
 
 
 COMMANDS = (
+    SlashCommand("diff", "Show what this conversation has changed in files.", diff, "[FILE]"),
     SlashCommand("undo files", "Put back the files of the requests that were just taken back.", undo_files),
     SlashCommand(
         "rollback", "List checkpoints, show a diff, restore one, or erase them.", rollback, "[diff|clear] [N] [FILE]"

@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace as amended
 
 from tekne.agent.prompt import project_files
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.extension import Extension, Request
-from tekne.contracts.messages import INJECTION_WARNING, Attachment, Message
+from tekne.contracts.messages import CONVENTIONS, INJECTION_WARNING, Attachment, Message
 from tekne.contracts.text import cut_middle, one_line
 from tekne.contracts.tools import Tool, ToolResult
 from tekne.runtime.scope import Scope
@@ -62,9 +63,11 @@ class GuardExtension(Extension):
 
     async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
         text, note, diff = map(self.secrets.mask_result, (result.text, result.note, result.diff))
-        result = replace(result, text=text, note=note, diff=diff)
+        attachments = tuple(amended(each, text=self.secrets.mask(each.text)) for each in result.attachments)
+        result = replace(result, text=text, note=note, diff=diff, attachments=attachments)
         # What is cut from a long result is scanned when it is read.
         shown = cut_middle(text, 3 * self.scope.limit.max_bytes).replace("\\n", "\n")
+        shown += "".join(f"\n{each.text}" for each in attachments if each.kind == CONVENTIONS)
         hit = (result.untrusted or name in _READ_FILES) and await self._scan(f"The result of {name}", shown)
         if hit or (name in _RUN_OTHER_TOOLS and self.approvals.injection_seen):
             source = "This result" if hit else "Something that was read"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 
 from tekne.contracts.errors import TekneError
+from tekne.contracts.text import fenced
 from tekne.features.learning import decisions
 from tekne.features.learning.extension import LearningExtension
 from tekne.features.learning.records import records
@@ -34,7 +35,7 @@ def bad(chat: Chat, rest: str) -> Answer:
 
 async def list_rules(chat: Chat, rest: str) -> Answer:
     shown = [
-        f"**{each.id}** {' '.join(each.lines())}\n\n{_fenced(each.command, 'sh')}"
+        f"**{each.id}** {' '.join(each.lines())}\n\n{fenced(each.command, 'sh')}"
         for each in rules(chat.app, chat.options.person)
     ]
     return "\n\n".join(shown) or "No rule has a check yet. One may get it when you correct work on files."
@@ -55,7 +56,7 @@ async def pending(chat: Chat, rest: str) -> Answer:
 
 
 def diff(chat: Chat, rest: str) -> Answer:
-    return _fenced(decisions.diff_of(records(chat.app), rest, person=chat.options.person), "diff")
+    return fenced(decisions.diff_of(records(chat.app), rest, person=chat.options.person), "diff")
 
 
 def approve(chat: Chat, rest: str) -> Answer:
@@ -88,11 +89,6 @@ def share(chat: Chat, rest: str) -> Answer:
 
 def unshare(chat: Chat, rest: str) -> Answer:
     return decisions.unshare(records(chat.app), rest)
-
-
-def _fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _number(text: str) -> int:

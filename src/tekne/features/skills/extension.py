@@ -6,13 +6,14 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from typing import Any
 
 from tekne.config.files import prompt_text, user_path
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Extension, Request
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import FILE_NAME, language_of
-from tekne.contracts.tools import Tool
+from tekne.contracts.tools import Tool, ToolResult
 from tekne.features.skills.dependencies import SkillDependencies
 from tekne.features.skills.presenting import Presenter, catalogue, main_language
 from tekne.features.skills.routing import MAX_LOADED, Router, SkillRoute
@@ -89,6 +90,17 @@ class SkillsExtension(Extension):
         if hints:
             found.append(Attachment(SUGGESTIONS, "", f"<skills>\n{hints}\n</skills>"))
         return [attachment for attachment in found if attachment not in in_context]
+
+    async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
+        """A model that wants to edit a workbook looks for a tool, and what does it is a skill."""
+        if name != "tool_search" or result.is_error or "skill_view" not in self._scope.toolbox.tools:
+            return result
+        router = await self._current_router()
+        routes = await router.route(str(arguments.get("query")), by_meaning=not self._fitting(router.offered))
+        if not (fitting := [route.skill for route in routes if route.load]):
+            return result
+        hint = Attachment(SUGGESTIONS, "", f"A skill does this. Read it with skill_view.\n{catalogue(fitting)}")
+        return replace(result, attachments=(*result.attachments, hint))
 
     async def aclose(self) -> None:
         self._cleanup.close()

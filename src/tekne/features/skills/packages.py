@@ -43,6 +43,8 @@ class Packages:
         if not runs_python and not programs:
             return {}
         scripts = list(self._scripts_in(command, workdir)) if runs_python else []
+        if self.shell.exports.has_python_environment:  # Then only a skill's own scripts run in another.
+            skills = [skill for skill in skills if any(skill.folder in path.parents for path in scripts)]
         for skill in sorted(skills, key=lambda skill: not any(skill.folder in path.parents for path in scripts)):
             environment, named = self._environment(skill), named_by(skill)
             blocks = [block for path in scripts if (block := declared_in(source_of(path))) is not None]

@@ -4,9 +4,11 @@ import re
 import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec import Struct
 
+from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
 from tekne.features.skills.format import slug
@@ -54,6 +56,17 @@ class Audience:
             return f"only for {', '.join(skill.conditions.platforms)}"
         return ""
 
+    def remedy(self, skill: Skill) -> str:
+        """For one that is refused. A guest is told no path of the owner's."""
+        if self.person:
+            return "Use another, or do without."
+        if slug(skill.name) in self.disabled:
+            return "To use it, take it out of `skills.disabled` or `skills.platform_disabled`."
+        lines = enumerate(read_text(Path(skill.path)).split("\n"), 1)
+        number = next((number for number, line in lines if re.search(r"\bplatforms\W*:", line)), 1)
+        system = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
+        return f"If it works here too, add `{system}` to `platforms` on line {number} of {skill.path}."
+
     def has_use_for(self, skill: Skill) -> bool:
         if self.tools is None:
             return True
@@ -94,7 +107,7 @@ class Router:
         if not skill or not self._audience.may_see(self.status(skill)):
             return None
         if why := self._audience.refusal(skill):
-            raise TekneError(f"The skill {skill.name} is {why}.", "Use another, or do without.")
+            raise TekneError(f"The skill {skill.name} is {why}.", self._audience.remedy(skill))
         return skill
 
     def get(self, name: str) -> Skill:

@@ -10,7 +10,7 @@ from w3lib.encoding import html_to_unicode
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.net.fetch import Download
-from tekne.tools import documents
+from tekne.tools.documents import formats as documents
 
 MAX_TAGS = 60_000
 

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ from tekne.contracts.user import User
 from tekne.execution.settings import TerminalSettings
 from tekne.features.workspace.code import Code
 from tekne.features.workspace.todo import Todo
+from tekne.models.choice import task_entry
 from tekne.runtime.scope import Scope
 from tekne.safety.policies import FilePolicy
 from tekne.tools.files import Files
@@ -38,11 +40,13 @@ class WorkspaceExtension(Extension):
     def tools(self) -> Sequence[Tool]:
         scope, workspace, shell = self.scope, self.scope.workspace, self.scope.workspace.shell
         seconds = scope.app.config.read(TerminalSettings).timeout
+        look = partial(scope.look_at, question="Copy out all its text, and describe the rest.")
+        describe = look if task_entry(scope.app.config, "vision") else None
         return [
             *Code(scope).tools(),
             *self._todo.tools(),
             *Terminal(shell, workspace.jobs, workspace.commands, scope.limit, seconds).tools(),
-            *Files(shell, FilePolicy(scope.app.home, workspace.approvals), scope.limit).tools(),
+            *Files(shell, FilePolicy(scope.app.home, workspace.approvals), scope.limit, describe).tools(),
             *Search(shell).tools(),
             *Clarify(scope.user).tools(),
         ]

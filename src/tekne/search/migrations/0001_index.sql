@@ -38,7 +38,7 @@ CREATE TABLE parts (
 CREATE INDEX parts_by_text ON parts (text_id);
 
 -- Their text and their words stay in state.db. The time tells a message from one with its id in a restored home.
-CREATE TABLE messages (id INTEGER PRIMARY KEY, created_at REAL NOT NULL, person TEXT NOT NULL, vector BLOB NOT NULL);
+CREATE TABLE message_vectors (id INTEGER PRIMARY KEY, created_at REAL NOT NULL, person TEXT NOT NULL, vector BLOB NOT NULL);
 
 -- The model that made the vectors, and its vectors for cohort.txt.
 CREATE TABLE model (identity TEXT NOT NULL, cohort BLOB NOT NULL);

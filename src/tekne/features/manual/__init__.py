@@ -1,0 +1,1 @@
+"""Tekne's own manual, for the agent to search."""

@@ -1,0 +1,1 @@
+"""What the model is told of the project that it works in."""

@@ -9,6 +9,8 @@ OWNERS = {
     "store": "sessions messages compactions news model_calls history_.*",
     "people": "first_owners",
     "gateway": "gateway_.* pairing_requests",
+    "features/background": "background_tasks",
+    "features/goals": "goals heartbeats",
     "features/cron": "jobs job_.*",
     "features/learning": "episodes evidence (new_)?reviews rules rule_runs learning_state skill_uses skill_evaluations",
     "features/memory": "note_.* screened_texts hypothes.* honcho_.*",

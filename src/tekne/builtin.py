@@ -4,11 +4,13 @@ from tekne.runtime.features import Features
 
 _ORDER = (
     "plugins",  # First, so that all the others see a call as a hook has edited it.
+    "background",  # Before the workspace, which would speak of an ended job without its output.
     "checkpoints",
     "compact",
     "cron",
     "delegation",
     "chat_apps",
+    "goals",  # After delegation, whose cost it counts, and before learning, for which its check is evidence.
     "learning",
     "mcp",
     "memory",  # After learning, which gives the turn its episode.

@@ -6,7 +6,7 @@ from tekne.cli.terminal.screen import split_finished
 from tests.features.learning.test_loop_closes import CREATE
 from tests.support.command import session_of, write
 from tests.support.scripted import Say, call, shell
-from tests.support.terminal import Terminal
+from tests.support.terminal import Terminal, is_idle
 
 
 def test_markdown_tool_lines_and_diffs_are_drawn(tekne, model):
@@ -49,7 +49,7 @@ def test_a_paste_of_several_lines_is_one_message_and_history_recalls_it(tekne, m
     terminal = Terminal(tekne)
     terminal.answer("›", "\x1b[200~one\rtwo\x1b[201~")
     terminal.wait_for("Got it.")
-    terminal.answer(lambda text: text.endswith("›"), "\x1b[A")
+    terminal.answer(is_idle, "\x1b[A")
     terminal.wait_for("Got it again.")
     assert [request.last.endswith("\none\ntwo") for request in model.requests] == [True, True]
 
@@ -57,7 +57,7 @@ def test_a_paste_of_several_lines_is_one_message_and_history_recalls_it(tekne, m
 def test_commands_and_skills_are_completed(tekne):
     tekne.add_skill("retouch", "Retouch a photo.")
     terminal = Terminal(tekne)
-    terminal.wait_for("›")
+    terminal.wait_for(is_idle)
     terminal.child.send("/ret")
     terminal.wait_for("/retry")
     terminal.wait_for("/retouch")

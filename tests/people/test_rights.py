@@ -42,7 +42,7 @@ TOOLS = {
     "guests": "web_search todo clarify cronjob skills_list skill_view tool_search tool_call",
     "guests, alone": "memory session_search",
     "owners": """terminal process read_file write_file patch search_files execute_code delegate_task web_extract
-        skill_manage tekne_manual vision_analyze image_generate text_to_speech mcp__box__pid
+        skill_manage tekne_manual goal vision_analyze image_generate text_to_speech mcp__box__pid
         browser_navigate browser_click browser_type browser_press browser_console browser_snapshot browser_scroll
         browser_back browser_screenshot browser_vision browser_get_images browser_dialog
         paperclip_list_issues paperclip_read_issue paperclip_comment paperclip_set_status paperclip_create_sub_issue""",
@@ -50,13 +50,14 @@ TOOLS = {
 }
 COMMANDS = {
     "guests": """help new title status retry undo undo_files compress usage tools good bad learn cron skills
-        reload-skills stop
-        deny""",
+        reload-skills stop deny queue steer history branch agents""",
     "guests, alone": """memory memory_list memory_add memory_forget memory_pending memory_approve memory_reject
         memory_used memory_undo rules rules_retire""",
     "owners": """model reasoning rollback reload-mcp bundles resume sessions quit memory_approval approve sethome mine
         skills_approve skills_reject skills_revert skills_share skills_unshare
-        skills_search skills_inspect skills_install rules_approve diff""",
+        skills_search skills_inspect skills_install rules_approve diff
+        background shell goal goal_status goal_pause goal_resume goal_clear heartbeat
+        image paste copy verbose prompt""",
     "owners, alone": "skills_pending skills_diff skills_log",
 }
 JOB_FIELDS = {

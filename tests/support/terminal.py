@@ -9,6 +9,11 @@ import pyte
 from tests.support.command import PROGRAM
 
 
+def is_idle(text):
+    status, _, line = text.rpartition("── ")[2].partition("\n")
+    return line == "›" and "context" in status and "Esc stops" not in status
+
+
 class Terminal:
     def __init__(self, tekne, *arguments, columns=100, rows=200):
         self.screen = pyte.Screen(columns, rows)
@@ -21,10 +26,10 @@ class Terminal:
 
     @property
     def text(self):
-        cells = (self.screen.buffer[row] for row in range(self.screen.lines))
+        cells = (self.screen.buffer[row] for row in range(max(self.screen.buffer, default=0) + 1))
         return "\n".join("".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in cells).rstrip()
 
-    def wait_for(self, wanted, seconds=60):
+    def wait_for(self, wanted, seconds=30):
         """Until the screen shows this text, or this function of the screen's text is true."""
         deadline = time.monotonic() + seconds
         while not (wanted(self.text) if callable(wanted) else wanted in self.text):
@@ -32,10 +37,20 @@ class Terminal:
             self._read()
 
     def enter(self, line):
-        """Type at the chat's prompt, once it is there."""
-        self.wait_for(lambda text: text.endswith("›"))
+        """Type at the chat's prompt, once nothing is running."""
+        self.wait_for(is_idle)
+        before = self.text.count("›")
         self.child.send(f"{line}\r")
-        self.wait_for(f"› {line}")
+        self.wait_for(lambda text: text.count("›") > before or not self.child.isalive())
+
+    def read_for(self, seconds):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self._read()
+
+    def resize(self, columns, rows):
+        self.screen.resize(rows, columns)
+        self.child.setwinsize(rows, columns)
 
     def answer(self, question, line):
         self.wait_for(question)

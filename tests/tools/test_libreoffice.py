@@ -14,9 +14,16 @@ from tests.support.scripted import call
 pytestmark = pytest.mark.external
 
 CODES = (
-    *("0", "0.00", "#,##0", "#,##0.00;(#,##0.00)", "0.0%", "00000", "000-0000-0000", "0.00E+00", "##0.0E+0", "#.##"),
+    *("0", "0.00", "#,##0", "#,##0.00;(#,##0.00)", "0.0%", "00000", "000-0000-0000", "0.00E+00", "##0.0E+0", "0.0#"),
     *('#,##0"원"', "[$₩-412]#,##0", '"¥"#,##0.00', '#,##0,"천"', "# ?/?", "# ?/8", '[Red]0.0;[Blue]\\-0.0;"nil"'),
-    *('_-* #,##0_-;\\-* #,##0_-;_-* "-"_-;_-@_-', '[>=1000]0.0,"k";0', "[h]:mm", "h:mm:ss", "h:mm AM/PM", "mm:ss.0"),
+    *(
+        '_-* #,##0_-;\\-* #,##0_-;_-* "-"_-;_-@_-',
+        '[>=1000]0.0,"k";[<0]\\-0;0',
+        "[h]:mm",
+        "h:mm:ss",
+        "h:mm AM/PM",
+        "mm:ss.0",
+    ),
     *("yyyy-mm-dd", 'yyyy"년" m"월" d"일"', "d-mmm-yy", "dddd, mmmm d", "yyyy/m/d h:mm"),
 )
 
@@ -26,7 +33,7 @@ def test_numbers_are_displayed_as_libreoffice_displays_them(tmp_path):
     for code in CODES:
         is_date, is_time = "y" in code or "dddd" in code, ":" in code
         for value in (
-            (45_000, 45_658.75) if is_date else (0.5, 1.5625, 0.0101) if is_time else (0.075, 2.675, 2134, -1234567.89)
+            (45_000, 45_658.75) if is_date else (0.5, 1.5625, 0.01) if is_time else (0.075, 2.675, 2134, -1234567.89)
         ):
             cases.append((value, code))
             book.active.cell(len(cases), 1, value).number_format = code

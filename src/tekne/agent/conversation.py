@@ -16,7 +16,7 @@ from tekne.agent.tokens import tokens_of
 from tekne.agent.window import Window
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, SkillLoaded, TurnEnded, TurnStarted
-from tekne.contracts.extension import Extension, Request, Turn
+from tekne.contracts.extension import Extension, Inbox, Request, Turn
 from tekne.contracts.messages import INJECTION_WARNING, Attachment, Message
 from tekne.contracts.models import Model
 from tekne.contracts.tools import ToolRunner
@@ -40,11 +40,12 @@ class Conversation:
     mask: Callable[[str], str]
     """Hides secret values."""
     _inbox: list[Request] = field(default_factory=list, init=False)
+    _outside: Inbox | None = field(default=None, init=False)
     _running: asyncio.Task[Ending] | None = field(default=None, init=False)
 
-    async def send(self, request: Request, emit: Emit) -> TurnEnded:
+    async def send(self, request: Request, emit: Emit, inbox: Inbox | None = None) -> TurnEnded:
         """Run one turn. It raises only if the request could not begin; after that, failures are in the result."""
-        transcript, info = self.transcript, self.model.info
+        transcript, info, self._outside = self.transcript, self.model.info, inbox
         first_id = transcript.holds(request.key)
         if first_id and (answered := self._stored_result(first_id)):
             emit(answered)
@@ -58,9 +59,7 @@ class Conversation:
                 emit(SkillLoaded(attachment.name))
 
         self.window.begin_turn()
-        loop = Loop(
-            self.model, self.tools, transcript, emit, self._take_inbox, self.window.remind, self.window, self._object_to
-        )
+        loop = Loop(self.model, self.tools, transcript, emit, self, self.window.remind, self.window, self._object_to)
         ending = await self._run(loop, self._system_prompt(emit))
         log.info("%s: %s %s", transcript.id, ending.reason, ending.error)
         result = TurnEnded(transcript.id, loop.reply, ending.reason, loop.usage, error=ending.error)
@@ -82,6 +81,16 @@ class Conversation:
         self._inbox.append(Request(self.mask(text), untrusted=untrusted, key=key))
         return True
 
+    def is_waiting(self) -> bool:
+        return bool(self._inbox or (self._outside and self._outside.has_message()))
+
+    async def read(self) -> bool:
+        was_any = self._take_inbox()
+        while self._outside and (request := await self._outside.take_message()):
+            self._append(self._checked(request), request.attachments)
+            was_any = True
+        return was_any
+
     async def compress(self, emit: Emit) -> tuple[int, int]:
         """Compact now. Returns the history's tokens before and after."""
         before = tokens_of(self.transcript.messages)
@@ -91,13 +100,15 @@ class Conversation:
             await self.window.halve(emit)
         return before, min(before, tokens_of(self.transcript.messages))
 
-    async def _store(self, request: Request) -> list[Attachment]:
+    def _checked(self, request: Request) -> Request:
         most = min(MAX_REQUEST_CHARACTERS, self.model.info.context_length * MOST_CHARACTERS_PER_TOKEN)
         if len(request.text) + len(request.briefing) > most:
             cause = f"The message is over the limit of {most:,} characters for this model."
             raise TekneError(cause, "Save it in a file and name the file instead.")
-        request = dataclasses.replace(request, text=self.mask(request.text))
-        attachments: list[Attachment] = []
+        return dataclasses.replace(request, text=self.mask(request.text))
+
+    async def _store(self, request: Request) -> list[Attachment]:
+        request, attachments = self._checked(request), list(request.attachments)
         for extension in self.extensions:
             attachments += await extension.before_turn(request, self.transcript.messages)
         if request.briefing:
@@ -111,7 +122,13 @@ class Conversation:
         masked = tuple(replace(each, text=self.mask(each.text)) for each in attachments)
         suspicious = any(each.kind == INJECTION_WARNING for each in attachments)
         message = Message(
-            "user", request.text, masked, images=request.images, untrusted=untrusted, suspicious=suspicious
+            "user",
+            request.text,
+            masked,
+            images=request.images,
+            untrusted=untrusted,
+            suspicious=suspicious,
+            is_unprompted=request.is_unprompted,
         )
         self.transcript.append(message, request.key)
 

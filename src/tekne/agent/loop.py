@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,6 +23,16 @@ REMIND_EVERY = 4
 MAX_HALVINGS = 3
 MAX_OBJECTIONS = 3
 CUT_OFF = "Not run: your reply reached the token limit, so this call may be incomplete. Send it again, shorter."
+OVERTAKEN = "Not run: the user wrote to you first. Read that, and then send this call again if it is still right."
+
+
+class Interjections(Protocol):
+    """What the user says while the run is going."""
+
+    def is_waiting(self) -> bool: ...
+
+    async def read(self) -> bool:
+        """Add it to the history, and tell whether there was any."""
 
 
 class EmptyReplyError(TekneError):
@@ -41,8 +52,7 @@ class Loop:
     tools: ToolRunner
     history: History
     emit: Emit
-    take_inbox: Callable[[], bool] = bool
-    """Adds to the history what the user said while the run was going, and tells whether there was anything."""
+    inbox: Interjections | None = None
     remind: Callable[[], str] = str
     window: Window | None = None
     object_to: Callable[[str], Awaitable[str]] | None = None
@@ -56,9 +66,9 @@ class Loop:
 
     async def run(self, system: str, max_turns: int) -> Ending:
         for step in range(1, max_turns + 1):
-            self.take_inbox()
+            await self._hear()
             reply = await self._ask(system)
-            if not reply.message.tool_calls and not self.take_inbox():
+            if not reply.message.tool_calls and not await self._hear():
                 if reply.finish == "length":
                     self.emit(Notice("The reply was cut short by the model's token limit.", "warning"))
                 return Ending("completed")
@@ -71,6 +81,9 @@ class Loop:
                 return Ending("repeating", f"{cause} Give it a hint, or try another model.")
         cause = f"Stopped at the limit of {counted(max_turns, 'turn')}."
         return Ending("max_turns", f"{cause} Ask it to continue, or raise --max-turns.")
+
+    async def _hear(self) -> bool:
+        return bool(self.inbox and await self.inbox.read())
 
     async def _ask(self, system: str) -> Reply:
         reply = await self._complete(system)
@@ -132,6 +145,9 @@ class Loop:
     async def _run_calls(self, calls: Sequence[ToolCall], *, reminding: bool) -> None:
         for read_only, neighbours in groupby(calls, self.tools.is_read_only):
             for batch in [list(neighbours)] if read_only else [[call] for call in neighbours]:
+                if not read_only and self.inbox and self.inbox.is_waiting():
+                    answer_open_calls(self.history, OVERTAKEN, OVERTAKEN)
+                    return
                 results = await asyncio.gather(*(self.tools.answer(call, self.emit) for call in batch))
                 for call, result in zip(batch, results, strict=True):
                     result = self._repeats.note(call, result, read_only=read_only)

@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec.structs import replace as amended
 
 from tekne.cli.terminal.user import TerminalUser
 from tekne.console.io import has_terminal, print_result, say
@@ -17,15 +19,18 @@ from tekne.contracts.events import (
     SkillLoaded,
     TextDelta,
     ToolFinished,
+    ToolProgress,
     ToolStarted,
     TurnEnded,
 )
 from tekne.contracts.extension import Request
 from tekne.contracts.text import one_line, printable
+from tekne.features.goals.service import goal_of
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.options import Options
-from tekne.runtime.slash import Quit, interpret
+from tekne.runtime.rights import take_notices
+from tekne.runtime.slash import interpret
 from tekne.store.rows import HIDDEN_SOURCES
 from tekne.store.sessions import Session
 
@@ -34,26 +39,63 @@ _EXIT_CODES = {"completed": 0, "interrupted": 130}
 
 async def answer(app: App, options: Options, session: Session | None, requests: Sequence[str], emit: Emit) -> int:
     """Returns the exit code."""
-    async with aclosing(Chat(app, options, TerminalUser() if has_terminal() else None, emit)) as chat:
+    goal_check, held = options.check * options.until_pass, _LastResult(emit)
+    options = replace(options, check="") if goal_check else options
+    async with aclosing(Chat(app, options, TerminalUser() if has_terminal() else None, held)) as chat:
         await chat.open(session)
         if options.source not in HIDDEN_SOURCES:
-            for notice in app.notifications.take():
+            for notice in take_notices(app, options.caller, chat.transcript.id):
                 emit(notice)
         for text in requests:
-            work = await interruptible(chat, _handle(chat, text), "SIGINT", *STOPPING)
+            work = await interruptible(chat, _handle(chat, text, goal_check, held), "SIGINT", *STOPPING)
             if code := 130 if work.cancelled() else work.result():
                 return code
     return 0
 
 
-async def _handle(chat: Chat, text: str) -> int:
-    meant = await interpret(chat, text)
-    if isinstance(meant, Request):
-        result = await chat.send(meant)
-        return _EXIT_CODES.get(result.stop_reason, 1) or int(result.outcome == "failure" and bool(chat.options.check))
-    if not isinstance(meant, Quit):
-        chat.emit(TurnEnded(chat.transcript.id if chat.transcript.messages else "", meant, "completed"))
-    return 0
+async def _handle(chat: Chat, text: str, goal_check: str, events: "_LastResult") -> int:
+    if goal_check:
+        from tekne.features.goals.commands import set_goal
+
+        await set_goal(chat, text, goal_check)
+    meant, result = await interpret(chat, text), None
+    try:
+        if isinstance(meant, Request):
+            result = await chat.send(meant)
+        elif isinstance(meant, str):
+            chat.emit(TurnEnded(chat.transcript.id if chat.transcript.messages else "", meant, "completed"))
+        goal = goal_of(chat.app, chat.transcript.id)
+        is_pursued = bool(goal_check) or text.lstrip().startswith("/goal")
+        while is_pursued and goal and goal.state == "active" and (result or text.split()[-1] == "resume"):
+            result = await chat.send(Request(chat.follow_up(), is_unprompted=True))
+            goal = goal_of(chat.app, chat.transcript.id)
+    finally:
+        events.flush()
+    if not result:
+        return 0
+    is_unmet = is_pursued and not (goal and goal.state == "met")
+    return _EXIT_CODES.get(result.stop_reason, 1) or int(
+        is_unmet or (result.outcome == "failure" and bool(chat.options.check))
+    )
+
+
+@dataclass
+class _LastResult:
+    """A goal takes many turns, and a run has one result: the last, with the usage of all."""
+
+    emit: Emit
+    _result: TurnEnded | None = None
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, TurnEnded):
+            self._result = amended(event, usage=event.usage + self._result.usage) if self._result else event
+        elif not isinstance(event, ToolProgress):
+            self.emit(event)
+
+    def flush(self) -> None:
+        result, self._result = self._result, None
+        if result:
+            self.emit(result)
 
 
 @dataclass

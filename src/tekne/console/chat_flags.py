@@ -27,11 +27,18 @@ def _names(context: click.Context, parameter: click.Parameter, values: tuple[str
 @click.option("-s", "--skills", multiple=True, callback=_names, metavar="A,B", help="Load these skills.")
 @click.option("-r", "--resume", metavar="ID", help="Resume this session.")
 @click.option(
-    "-c", "--continue", "latest", is_flag=False, flag_value="", metavar="[TITLE]", help="Resume the last session."
+    "-c",
+    "--continue",
+    "latest",
+    is_flag=False,
+    flag_value="",
+    metavar="[TITLE]",
+    help="Resume this folder's last session.",
 )
 @click.option("--restore-cwd/--no-restore-cwd", default=True, help="On resuming, go back to the session's folder.")
 @click.option("--max-turns", type=click.IntRange(1), metavar="N", help="The most model calls for one request.")
 @click.option("--check", default="", metavar="CMD", help="Run this afterwards; its exit code is the outcome.")
+@click.option("--until-pass", is_flag=True, help="Keep working until the check passes, as /goal does.")
 @click.option("--checkpoints", is_flag=True, help="Take checkpoints even if config.yaml turns them off.")
 @click.option("-w", "--worktree", is_flag=True, help="Work in a git worktree of its own.")
 @click.option("--allow", multiple=True, metavar="GLOB", help="Run matching commands without asking.")

@@ -51,6 +51,12 @@ class ToolStarted(_Event, frozen=True, tag="tool_call"):
     summary: str
 
 
+class ToolProgress(_Event, frozen=True, tag="tool_progress"):
+    id: str
+    output: str
+    """The end of what it has printed so far."""
+
+
 class ToolFinished(_Event, frozen=True, tag="tool_result"):
     id: str
     name: str
@@ -84,6 +90,7 @@ Event = (
     | Status
     | SkillLoaded
     | ToolStarted
+    | ToolProgress
     | ToolFinished
     | Notice
     | TurnEnded

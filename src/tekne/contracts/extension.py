@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from tekne.contracts.events import Emit, TurnEnded
 from tekne.contracts.messages import Attachment, Image, Message
@@ -22,6 +22,18 @@ class Request:
     """What a front end tells the model with it. It plays no part in finding skills, and is not the user's word."""
     key: str = ""
     """The front end's own id for it. Sent again under this id, it is answered or taken up, never run anew."""
+    attachments: tuple[Attachment, ...] = ()
+    """What the user has attached to it."""
+    is_unprompted: bool = False
+    """It is an extension's `follow_up`, and nobody's words."""
+
+
+class Inbox(Protocol):
+    """What the user writes while a turn runs."""
+
+    def has_message(self) -> bool: ...
+
+    async def take_message(self) -> Request | None: ...
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,10 @@ class Extension:
     async def after_turn(self, turn: Turn) -> TurnEnded:
         """Called after every turn, however it ended. Returns the result, amended if need be."""
         return turn.result
+
+    def follow_up(self) -> str:
+        """Asked often while the chat is idle. Any text starts a turn, so stop returning it once one has begun."""
+        return ""
 
     async def aclose(self) -> None:
         """Called once, when it is no longer needed."""

@@ -54,3 +54,10 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 def language_of(text: str) -> str:
     """Told by script alone, so any language in Latin letters passes for English."""
     return "English" if text.isascii() else next((n for n, script in _LANGUAGES if re.search(script, text)), "English")
+
+
+def is_silent(reply: str) -> bool:
+    """Whether a reply to a job or a heartbeat says that there is nothing to tell. A mention in a sentence does not."""
+    first, last = reply.strip().partition("\n")[0], reply.strip().rpartition("\n")[2]
+    is_marked = any(re.fullmatch(r"\W*(SILENT|NO[_ ]REPLY)\W*", line) for line in (first, last))
+    return is_marked or bool(re.match(r"(?i)[\s*`]*\[SILENT]|\W*(SILENT|NO_REPLY)\W*$", reply))

@@ -5,6 +5,7 @@ import contextlib
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, Protocol
@@ -18,6 +19,9 @@ from tekne.contracts.messages import Attachment, Image, Message, ToolCall
 CUSTOM_TOOLSET = "custom"
 TOOL_NAME = r"[A-Za-z0-9_-]{1,64}"
 """What every vendor takes."""
+
+report_progress: ContextVar[Callable[[str], None]] = ContextVar("report_progress", default=lambda output: None)
+"""Within a call: shows people the end of its output so far."""
 
 
 @dataclass(frozen=True)

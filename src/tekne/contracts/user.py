@@ -32,8 +32,28 @@ class Caller(Struct, frozen=True, omit_defaults=True):
 AT_THE_TERMINAL = Caller()
 
 
+class Refusal(Struct, frozen=True):
+    """A "deny" with words for the model."""
+
+    reason: str
+
+
+class Question(Struct, frozen=True):
+    id: str
+    kind: Literal["approval", "question", "secret"]
+    text: str
+    choices: Sequence[str] = ()
+    """For an approval, the reasons that it is needed."""
+
+    def meaning_of(self, answer: str) -> str:
+        """A choice may be given by its number."""
+        return {str(number): each for number, each in enumerate(self.choices, 1)}.get(
+            answer.strip(" ."), answer.strip()
+        )
+
+
 class User(Protocol):
-    async def approve(self, action: str, reasons: Sequence[str]) -> Decision:
+    async def approve(self, action: str, reasons: Sequence[str]) -> Decision | Refusal:
         """Anything short of a clear yes is "deny"."""
 
     async def ask(self, question: str, choices: Sequence[str]) -> str:

@@ -21,6 +21,7 @@ EARLIER_EXPORTS = "TEKNE_EXPORTS"
 POWERSHELL = "PowerShell"
 RUN_FIRST_LINE = 'IFS= read -r line; eval "$(printf %b "$line")"'
 
+_KEEP_STDERR = "exec 8>&2 2>&1; "
 _POSIX_RESTORING = f'eval "${{{EARLIER_EXPORTS}-}}" 2>/dev/null; unset {EARLIER_EXPORTS}; '
 _POWERSHELL_RESTORING = (
     f"if ($env:{EARLIER_EXPORTS}) {{ iex $env:{EARLIER_EXPORTS} }}; $env:{EARLIER_EXPORTS} = $null; "
@@ -46,9 +47,9 @@ class Dialect:
     reads_first_line: bool = False
     """It is given the command on stdin. As an argument, Git Bash would halve backslashes and cut it at 8,186."""
 
-    @property
-    def restoring(self) -> str:
-        return _POWERSHELL_RESTORING if self.name == POWERSHELL else _POSIX_RESTORING
+    def on_a_terminal(self, command: str) -> str:
+        """There stderr is the terminal, so the caller leaves the real one open as descriptor 8."""
+        return (_POWERSHELL_RESTORING if self.name == POWERSHELL else self.before.removeprefix(_KEEP_STDERR)) + command
 
     def argv(self, command: str) -> list[str]:
         return [*self.arguments, RUN_FIRST_LINE if self.reads_first_line else self.before + command + self.after]
@@ -71,7 +72,7 @@ def _posix_preamble(pwd: str = "$PWD") -> str:
         f'printf "{EXPORTS}%s" "$tekne_before" "$tekne_after"; printf "{REPORT}%s %s\\n" "$tekne_code" "{pwd}"'
     )
     noting = f"tekne_before=$(export -p); trap '{{ {report}; }} >&8 2>/dev/null' EXIT; "
-    return f"exec 8>&2 2>&1; {_POSIX_RESTORING}{noting}"
+    return _KEEP_STDERR + _POSIX_RESTORING + noting
 
 
 FAR_BASH = Dialect("bash", ("sh", "-c", 'exec "$(command -v bash || echo sh)" -c "$0"'), _posix_preamble())

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from tekne.contracts.errors import TekneError
@@ -26,6 +26,7 @@ class BackgroundJob:
     killed: bool = False
     end_is_known: bool = False
     """The model has been told that it ended."""
+    when_known: Callable[[], object] = str
     typed_line: str = ""
     """Input that it has been given since the last newline."""
     running: Running = field(init=False)
@@ -36,6 +37,10 @@ class BackgroundJob:
     @property
     def status(self) -> str:
         return "running" if not self.task.done() else "killed" if self.killed else "exited"
+
+    def note_end_is_known(self) -> None:
+        self.end_is_known = True
+        self.when_known()
 
     def write(self, data: bytes) -> None:
         self.kept += data
@@ -97,7 +102,7 @@ class BackgroundJobs:
     def newly_ended(self) -> list[BackgroundJob]:
         ended = [job for job in self.all.values() if job.task.done() and not job.end_is_known]
         for job in ended:
-            job.end_is_known = True
+            job.note_end_is_known()
         return ended
 
     async def aclose(self) -> None:

@@ -4,10 +4,10 @@ import asyncio
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from tekne.contracts.errors import TekneError
 from tekne.execution.backends import Backend, Local, Program
@@ -21,7 +21,7 @@ from tekne.execution.output import Spool
 LINGER_SECONDS = 1
 MAX_REPORT_BYTES = 4_000_000
 _NO_PROMPTS = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1", "PYTHONUTF8": "1"}
-_ON_A_TERMINAL = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))"
+_ON_A_TERMINAL = "import os, pty, sys; os.dup2(2, 8); sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))"
 
 
 class WriteWatcher(Protocol):
@@ -64,15 +64,25 @@ class Shell:
         return self.cwd / os.path.expanduser(path)  # noqa: PTH111  Path's own raises for a name like `~$draft.docx`.
 
     async def run(
-        self, command: str, output: Spool, seconds: float, workdir: str = "", *, pty: bool = False
+        self,
+        command: str,
+        output: Spool,
+        seconds: float,
+        workdir: str = "",
+        *,
+        pty: bool = False,
+        watch: "Callable[[Running], Coroutine[Any, Any, None]] | None" = None,
     ) -> int | None:
         """The exit code, or None after a time-out. A time-out or cancellation ends all that the command started."""
         running = await self.start(command, output.write, workdir, pty=pty)
+        watching = asyncio.create_task(watch(running)) if watch else None
         try:
             if not pty:
                 running.child.close_input()
             code = await running.wait(seconds)
         finally:
+            if watching:
+                watching.cancel()
             await running.end()
         if running.ended_in and not workdir:
             self.cwd = Path(running.ended_in)
@@ -92,11 +102,12 @@ class Shell:
                 "-c",
                 _ON_A_TERMINAL,
                 *self.dialect.arguments,
-                self.dialect.restoring + command,
+                self.dialect.on_a_terminal(command),
             ]
         running = Running(self.masking(write))
         earlier = {EARLIER_EXPORTS: script} if (script := self.exports.script(self.environment)) else {}
-        running.child = await self.spawn(argv, running.write, running.read_errors, workdir, **earlier)
+        prompts = {"GIT_TERMINAL_PROMPT": "1"} if pty else {}
+        running.child = await self.spawn(argv, running.write, running.read_errors, workdir, **earlier, **prompts)
         running.child.send(self.dialect.first_input(command))
         return running
 

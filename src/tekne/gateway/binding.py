@@ -9,6 +9,8 @@ from dataclasses import replace
 from tekne.contracts.events import Emit
 from tekne.contracts.text import cut_middle
 from tekne.contracts.user import User
+from tekne.features.background.service import background_tasks
+from tekne.features.goals.service import heartbeat_of
 from tekne.gateway.payloads import Incoming
 from tekne.people.rights import Rights
 from tekne.runtime.app import App
@@ -42,8 +44,14 @@ class SessionBinding:
 
     @property
     def has_running_commands(self) -> bool:
-        jobs = self.chat.scope.workspace.jobs.all.values() if self.chat else ()
-        return any(job.status == "running" for job in jobs)
+        """Or anything else that will want the chat to be open."""
+        if not self.chat:
+            return False
+        jobs, session_id = self.chat.scope.workspace.jobs.all.values(), self.chat.transcript.id
+        is_beating = (beat := heartbeat_of(self._app, session_id)) and beat.due_at
+        return any(job.status == "running" for job in jobs) or bool(
+            is_beating or background_tasks(self._app).running(session_id)
+        )
 
     async def open_for(self, message: Incoming) -> Chat:
         rights = rights_of(self._app, message.caller)

@@ -5,9 +5,13 @@ import logging
 import time
 from uuid import uuid4
 
+from msgspec.structs import replace
+
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Event, TurnEnded
 from tekne.contracts.extension import Request
+from tekne.contracts.text import counted, is_silent
+from tekne.features.background.service import background_tasks
 from tekne.gateway import attachments
 from tekne.gateway.binding import SessionBinding
 from tekne.gateway.payloads import Activity, Button, File, Incoming, Outgoing, ReplyOrigin
@@ -38,11 +42,14 @@ class ChatHandler:
         self._user = ChatUser(self._ask, self._read_ahead, app.current_config().read(GatewaySettings).answer_timeout)
         self._bindings: dict[str, SessionBinding] = {}
         """By person."""
+        self._followed_up = ""
         self._reading_ahead = asyncio.Lock()
         self._taken: set[str] = set()
         """Waiting messages that the running turn has been given."""
         self._held_back: set[str] = set()
         """Waiting messages that need a turn of their own."""
+        self._overtaken: set[str] = set()
+        """Those that need one too, and that later messages may pass."""
 
     @property
     def is_busy(self) -> bool:
@@ -64,6 +71,7 @@ class ChatHandler:
             self._taken.remove(message.key)
             return
         self._message, self._progress, self._held_back = message, ProgressMessage(self._app.secrets.mask), set()
+        self._overtaken.clear()
         self._work = work = asyncio.create_task(self._respond(message))
         try:
             while not (await asyncio.wait([work], timeout=WATCH_SECONDS))[0]:
@@ -77,6 +85,8 @@ class ChatHandler:
             self._work, self.used_at = None, time.monotonic()
         if ending := "Stopped." if work.cancelled() else _explained(work.exception()):
             await self._say(f"{message.key}/ending", ending)
+        else:
+            await self._follow_up()
 
     def act_at_once(self, message: Incoming) -> str:
         """On /stop, /approve or /deny. Returns what to tell the sender."""
@@ -88,15 +98,36 @@ class ChatHandler:
             return "Only the person who asked, or an owner, can do that."
         if name != "stop":
             return self._user.decide(message)
+        tasks, chat = background_tasks(self._app), self._binding.chat
+        theirs = chat and (rights.is_owner or message.sender == self._message.sender)
+        tasks.stop(
+            agents := [each for each in tasks.running(chat.transcript.id) if each.kind != "command"]
+            if chat and theirs
+            else []
+        )
         if not self._work:
-            return "Nothing is running."
+            return f"Stopped {counted(len(agents), 'background task')}." if agents else "Nothing is running."
         if not (self._binding.chat and self._binding.chat.conversation.interrupt()):
             self._work.cancel()
         return ""
 
     async def tell_news(self) -> None:
-        if not self.is_busy and (news := take_notices(self._app, self._message.caller)):
+        if self.is_busy:
+            return
+        session_id = chat.transcript.id if (chat := self._binding.chat) else ""
+        if news := take_notices(self._app, self._message.caller, session_id):
             await self._say(uuid4().hex, "\n\n".join(notice.text for notice in news))
+        await self._follow_up()
+
+    async def _follow_up(self) -> None:
+        """It goes through the queue, so that it keeps its place among messages and outlasts a restart."""
+        if not (chat := self._binding.chat) or not chat.follow_up():
+            return
+        name = f"follow-up/{chat.transcript.id}/{max(chat.transcript.message_ids, default=0)}/{int(time.time() // 60)}"
+        if name != self._followed_up:
+            self._followed_up, last = name, self._message
+            message = replace(last, id=name, text="", sent_at=time.time(), files=(), quoted="", is_follow_up=True)
+            await self._queues.put(inbox(self._profile), str(last.address), message.key, message)
 
     async def aclose(self) -> None:
         await asyncio.gather(*(binding.aclose() for binding in self._bindings.values()))
@@ -112,6 +143,10 @@ class ChatHandler:
             if person not in ("", message.caller.person) and not binding.has_running_commands:
                 await self._bindings.pop(person).aclose()  # A group may have any number of guests.
         chat = await self._binding.open_for(message)
+        if message.is_follow_up:
+            if (text := chat.follow_up()) or chat.transcript.holds(message.key):
+                await self._report(chat, message, await chat.send(Request(text, key=message.key, is_unprompted=True)))
+            return
         meant: object = Request(message.text)
         if message.command[0] and not chat.transcript.holds(message.key):
             if not self._binding.begin_command(message.key):
@@ -140,6 +175,8 @@ class ChatHandler:
         rights.require("this chat", ANYONE)
         for stored in chat.transcript.stored_since(chat.transcript.holds(message.key) or 2**62):
             if stored.message.role == "assistant" and not stored.message.tool_calls:
+                if message.is_follow_up and is_silent(stored.message.content):
+                    continue
                 text, files = attachments.extract(self._app, stored.message.content, toolsets, rights)
                 await self._say(f"{self._profile}/{session}/{stored.id}", text, files=files, origin=origin)
         ending = "Stopped." if result.stop_reason == "interrupted" else result.error
@@ -150,15 +187,20 @@ class ChatHandler:
         """Give the running turn what has been written since. It stays queued, in case the turn is cut off."""
         async with self._reading_ahead:
             for key in await self._queues.waiting(inbox(self._profile), f"{self._message.address}/"):
-                if key not in self._taken and key not in self._held_back:
+                if key not in {*self._taken, *self._held_back, *self._overtaken}:
                     message = await self._queues.read(key)
                     assert isinstance(message, Incoming)
                     if not (chat := self._binding.chat) or not chat.transcript.holds(self._message.key):
                         return
-                    (self._taken if self._pass_on(chat, message) else self._held_back).add(key)
+                    if message.is_follow_up or message.command[0] in ("queue", "q"):
+                        self._overtaken.add(key)
+                    else:
+                        (self._taken if self._pass_on(chat, message) else self._held_back).add(key)
 
     def _pass_on(self, chat: Chat, message: Incoming) -> bool:
         running = self._message
+        if message.command[0] == "steer" and message.command[1]:
+            message = replace(message, text=message.command[1])
         if (message.room, message.sender) != (running.room, running.sender) or message.command[0]:
             return False
         if not message.files and self._user.take_answer(message.text):
@@ -171,7 +213,10 @@ class ChatHandler:
         return is_read
 
     async def _show_activity(self, work: asyncio.Task[None]) -> None:
-        if not work.done() and not self._user.is_waiting and (progress := self._progress.due()) is not None:
+        if (
+            not (work.done() or self._user.is_waiting or self._message.is_follow_up)
+            and (progress := self._progress.due()) is not None
+        ):
             address = self._message.address
             activity = Activity(address, self._message.id, time.time(), progress)
             await self._queues.put(OUTBOX, str(address), uuid4().hex, activity)

@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len, set_cell_size
 
+from tekne.contracts.text import fenced
+
 # CommonMark leaves `**참고:**입니다` as it is, because no space follows. In Korean and Chinese none does.
 _MISSED_BOLD = re.compile(r"\*\*(\S(?:[^*]*\S)?)\*\*(?=[^\x00-\x7f])|(?<=[^\x00-\x7f])\*\*(\S(?:[^*]*\S)?)\*\*")
 # Other schemes can mention people: `tg://user?id=1` on Telegram, `!channel` on Slack.

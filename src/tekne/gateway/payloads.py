@@ -77,6 +77,8 @@ class Incoming(_Job, frozen=True, tag="incoming"):
     roles: tuple[str, ...] = ()
     roster: Roster | None = None
     """For a profile that cannot read the gateway's settings, so that it never judges a message by an older one."""
+    is_follow_up: bool = False
+    """Nobody wrote it. It gives the sender's conversation a turn, if that still has something to go on with."""
 
     @property
     def key(self) -> str:

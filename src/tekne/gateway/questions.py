@@ -1,19 +1,15 @@
 """Asking the person in a chat, and waiting for their answer."""
 
 import asyncio
+import re
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from tekne.contracts.text import fenced
-from tekne.contracts.user import Decision
+from tekne.contracts.user import Decision, Refusal
 from tekne.gateway.payloads import Button, Incoming
-
-_SCOPES: dict[str, Decision] = {
-    **dict.fromkeys(("", "once"), "once"),
-    **dict.fromkeys(("session", "conversation"), "conversation"),
-    "always": "always",
-}
+from tekne.runtime.questions import HOW_TO_DECIDE, decision_of
 
 
 @dataclass
@@ -21,7 +17,7 @@ class ChatUser:
     say: Callable[[str, tuple[Button, ...]], Awaitable[None]]
     before_asking: Callable[[], Awaitable[None]]
     seconds: int
-    _approval: tuple[str, asyncio.Future[Decision]] | None = None
+    _approval: tuple[str, asyncio.Future[Decision | Refusal]] | None = None
     _answer: asyncio.Future[str] | None = None
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -29,16 +25,16 @@ class ChatUser:
     def is_waiting(self) -> bool:
         return self._one_at_a_time.locked()
 
-    async def approve(self, action: str, reasons: Sequence[str]) -> Decision:
+    async def approve(self, action: str, reasons: Sequence[str]) -> Decision | Refusal:
         async with self._one_at_a_time:
             # Buttons carry the tag, so that an old one cannot approve something new.
-            tag, decision = self._approval = f"#{secrets.token_hex(4)}", asyncio.Future[Decision]()
+            tag, decision = self._approval = f"#{secrets.token_hex(4)}", asyncio.Future[Decision | Refusal]()
             buttons = (
                 Button("Allow once", f"/approve once {tag}"),
                 Button("Allow in this chat", f"/approve session {tag}"),
                 Button("Deny", f"/deny {tag}"),
             )
-            ways = "Press a button, or send `/approve`, `/approve session`, `/approve always` or `/deny`."
+            ways = "Press a button, or send `/approve`, `/approve session`, `/approve always` or `/deny [REASON]`."
             try:
                 await self.say(f"This needs your approval ({', '.join(reasons)}):\n{fenced(action)}\n{ways}", buttons)
                 return await asyncio.wait_for(decision, self.seconds)
@@ -75,11 +71,11 @@ class ChatUser:
     def decide(self, message: Incoming) -> str:
         """Act on /approve or /deny. Returns what to tell the sender."""
         name, rest = message.command
-        scope, mark, tag = rest.lower().partition("#")
-        if not self._approval or self._approval[1].done() or (mark and self._approval[0] != mark + tag):
-            return "That request is no longer waiting." if mark else "Nothing is waiting for approval."
-        decision = "deny" if name == "deny" else _SCOPES.get(scope.strip())
-        if not decision:
-            return "Send `/approve`, `/approve session`, `/approve always` or `/deny`."
+        words = re.sub(r"#[0-9a-f]{8}$", "", rest)
+        tag = rest[len(words) :]
+        if not self._approval or self._approval[1].done() or tag not in ("", self._approval[0]):
+            return "That request is no longer waiting." if tag else "Nothing is waiting for approval."
+        if not (decision := decision_of(name, words)):
+            return HOW_TO_DECIDE
         self._approval[1].set_result(decision)
-        return "Denied." if decision == "deny" else "Approved."
+        return "Denied." if name == "deny" else "Approved."

@@ -16,9 +16,6 @@ LATE_MINUTES = 30
 MAX_QUOTED_BYTES = 2000
 GREETING = "Hello. Tell me what you need, or send /help for the commands."
 CHAT_HELP = {
-    "stop": "`/stop` Stop the running task.",
-    "approve": "`/approve [session|always]` Allow what waits for approval.",
-    "deny": "`/deny` Refuse it.",
     "sethome": "`/sethome` Have scheduled jobs deliver here.",
     "mine": "`/mine [off]` Use your personal memory in this group.",
 }

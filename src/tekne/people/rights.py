@@ -22,7 +22,8 @@ OTHER_RIGHTS = {
 ANYONE, OWNER = "(anyone)", "(owner)"
 
 COMMANDS = {
-    ANYONE: "help start new title status retry undo undo_files compress usage tools good bad learn stop deny",
+    ANYONE: "help start new title status retry undo undo_files compress usage tools good bad learn stop deny"
+    " queue steer history branch agents",
     "memory": "memory memory_list memory_add memory_used memory_undo memory_forget memory_pending memory_approve"
     " memory_reject rules rules_retire",
     "cronjob": "cron",

@@ -9,11 +9,13 @@ from typing import TypeVar
 from tekne.agent.conversation import Conversation
 from tekne.agent.prompt import system_prompt
 from tekne.agent.settings import AgentSettings, CompressionSettings
+from tekne.agent.tokens import tokens_of
 from tekne.agent.window import Window
 from tekne.contracts.errors import TekneError
-from tekne.contracts.events import Emit, TurnEnded, ignore
-from tekne.contracts.extension import Extension, Request
-from tekne.contracts.text import cut_middle
+from tekne.contracts.events import Emit, Event, Notice, TurnEnded, ignore
+from tekne.contracts.extension import Extension, Inbox, Request
+from tekne.contracts.messages import Usage
+from tekne.contracts.text import cut_middle, dollars
 from tekne.contracts.user import User
 from tekne.runtime.app import App
 from tekne.runtime.models import open_model
@@ -68,12 +70,40 @@ class Chat:
         await self._build(options or self.options, self.transcript, self.scope.workspace)
         self.transcript.describe(prompt_key="")
 
-    async def send(self, request: Request) -> TurnEnded:
+    async def send(self, request: Request, inbox: Inbox | None = None) -> TurnEnded:
         first, self.last_sent_at = self.options, time.time()
         request = replace(request, skills=(*first.skills, *request.skills), images=(*first.images, *request.images))
-        result = await self.conversation.send(request, self.emit)
+        result = await self.conversation.send(request, self.emit, inbox)
         self.options = replace(self.options, skills=(), images=())
         return result
+
+    def follow_up(self) -> str:
+        """What to send now, though the user has said nothing; usually empty."""
+        return next(filter(None, (extension.follow_up() for extension in self.conversation.extensions)), "")
+
+    def status_line(self) -> str:
+        info, (count, tokens) = self.scope.model.info, self.transcript.measured
+        used = (tokens + tokens_of(self.transcript.messages[count:])) / info.context_length
+        cost = sum((each.usage for each in self.app.ledger.of_session(self.transcript.id)), Usage()).cost_usd
+        return f"{info.name} · context {min(1, used):.0%}" + f" · {dollars(cost)}" * bool(cost)
+
+    @classmethod
+    async def beside(cls, scope: Scope, options: Options, workspace: Workspace | None = None) -> "Chat":
+        """A new one in the same folder, of which only the warnings are shown there.
+
+        With no `workspace` it has its own, and so can outlast that conversation.
+        """
+
+        def pass_on_warnings(event: Event) -> None:
+            if isinstance(event, Notice) and event.level == "warning":
+                scope.emit(event)
+
+        chat = cls(
+            scope.app, replace(options, cwd=str(scope.workspace.folder), worktree=False), scope.user, pass_on_warnings
+        )
+        await chat.open(workspace=workspace)
+        chat.scope.workspace.approvals.injection_seen = scope.workspace.approvals.injection_seen
+        return chat
 
     async def warm_up(self) -> None:
         for extension in self.conversation.extensions:

@@ -1,31 +1,29 @@
 """The slash commands that belong to no feature: conversations, the model, tools and help."""
 
-import time
 from dataclasses import replace
 
 from tekne.agent.compaction import BRIEFING
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
-from tekne.contracts.messages import Message, Usage
+from tekne.contracts.messages import ATTACHED_FILE, Message, Usage
 from tekne.contracts.text import counted, dollars, one_line
 from tekne.contracts.version import __version__
 from tekne.models.settings import CallSettings
+from tekne.runtime import session_commands
 from tekne.runtime.chat import Chat
 from tekne.runtime.erasing import undo_turn
-from tekne.runtime.slash import Answer, Quit, SlashCommand, all_commands
+from tekne.runtime.slash import Answer, FrontEndCommand, Quit, SlashCommand, all_commands
 from tekne.store.usage import Spending
-
-
-async def new(chat: Chat, rest: str) -> Answer:
-    await chat.open()
-    return "Started a new conversation."
 
 
 async def retry(chat: Chat, rest: str) -> Answer:
     request = await _take_back(chat, keep_files=True)
     skills = tuple(each.name for each in request.attachments if each.kind == "skill")
+    files = tuple(each for each in request.attachments if each.kind == ATTACHED_FILE)
     briefing = "\n".join(each.text for each in request.attachments if each.kind == BRIEFING)
-    return Request(request.content, skills, request.images, untrusted=request.untrusted, briefing=briefing)
+    return Request(
+        request.content, skills, request.images, untrusted=request.untrusted, briefing=briefing, attachments=files
+    )
 
 
 async def undo(chat: Chat, rest: str) -> Answer:
@@ -36,31 +34,6 @@ async def undo(chat: Chat, rest: str) -> Answer:
         request = await undo_turn(chat.app, chat.transcript) or request
     offers = [await each(chat) for each in chat.app.features.providing("commands", "after_undo").values()]
     return f"Went back to before “{one_line(request.content, 60)}”.{''.join(offers)}"
-
-
-async def resume(chat: Chat, rest: str) -> Answer:
-    if not rest:
-        return await sessions(chat, rest)
-    session = chat.app.sessions.find(rest)
-    if session.id != chat.transcript.id:
-        await chat.open(session)
-    return f"Resumed “{session.title}” ({counted(session.message_count, 'message')})."
-
-
-async def sessions(chat: Chat, rest: str) -> Answer:
-    lines = [
-        f"- `{each.id}` {time.strftime('%b %d %H:%M', time.localtime(each.updated_at))} · {each.title}"
-        for each in chat.app.sessions.recent(15)
-    ]
-    return "\n".join([*lines, "", "`/resume ID` resumes one."]) if lines else "There are no conversations yet."
-
-
-async def title(chat: Chat, rest: str) -> Answer:
-    if not chat.transcript.messages:
-        raise TekneError("This conversation has not begun.", "Send a message first.")
-    if rest:
-        chat.app.sessions.rename(chat.transcript.id, rest)
-    return f"This conversation is “{chat.app.sessions.find(chat.transcript.id).title}”."
 
 
 async def status(chat: Chat, rest: str) -> Answer:
@@ -142,28 +115,53 @@ async def tools(chat: Chat, rest: str) -> Answer:
 async def show_help(chat: Chat, rest: str) -> Answer:
     rights = chat.scope.rights
     known = [
-        each
-        for each in all_commands(chat.app, in_terminal=chat.options.source == "cli")
-        if rights.has_command(each.name)
+        each for each in all_commands(chat.app, in_terminal=not chat.options.address) if rights.has_command(each.name)
     ]
     lines = [f"- `{f'/{each.name} {each.usage}'.strip()}` {each.summary}" for each in known]
     return "\n".join([*lines, "- `/<skill> [text]` Use a skill."])
 
 
+async def as_message(chat: Chat, rest: str) -> Answer:
+    """While a turn runs, the front end takes /queue and /steer itself."""
+    if not rest:
+        raise TekneError("There is no message.", "Write it after the command.")
+    return Request(rest)
+
+
+async def decide(chat: Chat, rest: str) -> Answer:
+    return "Nothing is waiting for approval."
+
+
+def _on_screen(name: str, summary: str, usage: str = "") -> SlashCommand:
+    async def run(chat: Chat, rest: str) -> Answer:
+        if chat.options.one_shot:
+            raise TekneError(f"/{name} is for an open chat.", "Run `tekne` with no request.")
+        return FrontEndCommand(name, rest)
+
+    return SlashCommand(name, summary, run, usage, terminal_only=True, at_once=True)
+
+
 COMMANDS = (
-    SlashCommand("new", "Start a new conversation.", new, aliases=("reset", "clear")),
-    SlashCommand("title", "Show the conversation's title, or set it.", title, "[TEXT]"),
-    SlashCommand("status", "Show the conversation's id, the model and the version.", status, aliases=("version",)),
+    *session_commands.COMMANDS,
+    SlashCommand(
+        "status", "Show the conversation's id, the model and the version.", status, aliases=("version",), at_once=True
+    ),
     SlashCommand("retry", "Ask the last request again.", retry),
     SlashCommand("undo", "Take back the last request, or the last N.", undo, "[N]"),
-    # These show the whole home's conversations, which on a shared bot are other people's too.
-    SlashCommand("resume", "Resume an earlier conversation.", resume, "[ID]", terminal_only=True),
-    SlashCommand("sessions", "List recent conversations.", sessions, terminal_only=True),
+    SlashCommand("queue", "Send a message once the running task has ended.", as_message, "TEXT", ("q",)),
+    SlashCommand("steer", "Send one before its next step, as a plain message is.", as_message, "TEXT"),
+    SlashCommand("approve", "Allow what waits for approval.", decide, "[session|always]", at_once=True),
+    SlashCommand("deny", "Refuse it.", decide, "[REASON]", at_once=True),
     SlashCommand("quit", "Leave.", leave, aliases=("exit",), terminal_only=True),
     SlashCommand("compress", "Summarise the earlier conversation, to make room.", compress, aliases=("compact",)),
     SlashCommand("model", "Show the model, or switch to another.", model, "[NAME] [--provider P]"),
     SlashCommand("reasoning", "Show how hard the model thinks, or change it.", reasoning, "[LEVEL]"),
-    SlashCommand("usage", "Show this conversation's tokens and cost.", usage),
-    SlashCommand("tools", "List the tools that the model has.", tools, aliases=("toolsets",)),
-    SlashCommand("help", "List the commands.", show_help),
+    SlashCommand("usage", "Show this conversation's tokens and cost.", usage, at_once=True),
+    SlashCommand("tools", "List the tools that the model has.", tools, aliases=("toolsets",), at_once=True),
+    SlashCommand("help", "List the commands.", show_help, at_once=True),
+    _on_screen("image", "Attach an image to your next message.", "FILE"),
+    _on_screen("paste", "Attach the image in the clipboard."),
+    _on_screen("copy", "Copy the last reply, or an earlier one.", "[N]"),
+    _on_screen("verbose", "Show or hide reasoning and tool output."),
+    _on_screen("prompt", "Write a message in `$EDITOR`. Ctrl-G does the same.", "[TEXT]"),
 )

@@ -3,6 +3,8 @@
     extension.py  extensions(scope)               its `Extension`s, for one conversation
                   toolsets(app)                   toolsets that depend on the settings, as `ExtraToolset`s
                   missing(app)                    what its tools or toolsets lack, by name
+                  news(app, caller, session_id)   notices of its own to show now
+                  running(app, session_id)        its work that goes on beside that conversation
     commands.py   COMMANDS                        its slash commands
                   added_commands(app)             those that depend on the settings
                   shortcuts(chat)                 other names that may follow a slash, each with a description

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tekne.contracts.messages import Image
 from tekne.contracts.user import AT_THE_TERMINAL, Caller
+from tekne.store.rows import HIDDEN_SOURCES
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Options:
     max_turns: int = 0
     check: str = ""
     """A command that is run after each turn. Its exit code is the outcome."""
+    until_pass: bool = False
+    """The check is a goal's: the work goes on until it passes."""
 
     yolo: bool = False
     allow: tuple[str, ...] = ()
@@ -43,6 +46,8 @@ class Options:
     """What the ledger counts its tokens under: `chat`, `delegation` or `evaluation`."""
     parent_session: str = ""
     """For a sub-agent, the conversation that it works for."""
+    depth: int = 0
+    """How many sub-agents down this is."""
     accept_hooks: bool = False
     caller: Caller = AT_THE_TERMINAL
     """Whose rights it has."""
@@ -59,6 +64,11 @@ class Options:
     def is_subtask(self) -> bool:
         """No person asked for it, so it is no episode, and it saves no notes, skills or jobs."""
         return self.purpose != "chat"
+
+    @property
+    def can_report_later(self) -> bool:
+        """Someone will still be there, after the reply, for work that ends then."""
+        return not (self.one_shot or self.is_subtask or self.source in HIDDEN_SOURCES)
 
     @property
     def uses_memory(self) -> bool:

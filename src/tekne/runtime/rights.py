@@ -39,9 +39,10 @@ def server_toolsets(app: App) -> list[str]:
     return [each.name for each in extra_toolsets(app) if each.name.startswith("mcp-")]
 
 
-def take_notices(app: App, caller: Caller) -> list[Notice]:
+def take_notices(app: App, caller: Caller, session_id: str = "") -> list[Notice]:
     """What has happened in the background for this person, if it may be told where they are."""
-    return app.notifications.take(caller.person) if rights_of(app, caller).hears_notices else []
+    general = app.notifications.take(caller.person) if rights_of(app, caller).hears_notices else []
+    return [*general, *app.features.collect("extension", "news", app, caller, session_id)]
 
 
 def extra_toolsets(app: App) -> list[ExtraToolset]:

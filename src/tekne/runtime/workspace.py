@@ -42,8 +42,8 @@ class Workspace:
     """The folder of this machine that checkpoints cover. None when the work is on another machine."""
     placement: Placement
     also_writable: Sequence[Path] = ()
-    depth: int = 0
-    """How many sub-agents down this is."""
+    is_borrowed: bool = False
+    """It is a sub-agent's view of its parent's."""
     jobs: BackgroundJobs = field(default_factory=BackgroundJobs)
     owned: AsyncExitStack = field(default_factory=AsyncExitStack)
 
@@ -88,7 +88,7 @@ class Workspace:
         shell = replace(self.shell, environment=dict(self.shell.environment), exports=self.shell.exports.copy())
         commands = replace(self.commands)
         return replace(
-            self, shell=shell, commands=commands, depth=self.depth + 1, jobs=BackgroundJobs(), owned=AsyncExitStack()
+            self, shell=shell, commands=commands, is_borrowed=True, jobs=BackgroundJobs(), owned=AsyncExitStack()
         )
 
     async def aclose(self) -> None:

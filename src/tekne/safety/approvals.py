@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.user import Decision, User
+from tekne.contracts.user import Decision, Refusal, User
 
 AFTER_INJECTION = "may send data out, after injected instructions were seen"
 
@@ -93,11 +93,14 @@ class Approvals:
             raise TekneError(f"Denied: this needs an owner's approval ({', '.join(rules)}), and none is here.", _FINAL)
         if self.watch:
             await self.watch(action, rules, None)
-        decision = await self.user.approve(action, rules)
+        answer = await self.user.approve(action, rules)
+        decision: Decision = "deny" if isinstance(answer, Refusal) else answer
         if self.watch:
             await self.watch(action, rules, decision)
         if decision == "deny":
             self.refused.append(action)
+            if isinstance(answer, Refusal):
+                raise TekneError(f"Denied: the user did not approve this, and said: {answer.reason}")
             raise TekneError("Denied: the user did not approve this.", _FINAL)
         if decision == "always":
             self.remember(set(rules) - {AFTER_INJECTION})

@@ -1,5 +1,6 @@
 """Finding, reading and deleting sessions. Appending to one takes a `Transcript`."""
 
+import os
 import secrets
 import sqlite3
 import time
@@ -17,7 +18,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
 from tekne.store.database import Database, full_disk, release_reserve
 from tekne.store.history_index import HistoryIndex
-from tekne.store.locks import released, try_lock
+from tekne.store.locks import is_locked, released, try_lock
 from tekne.store.rows import CHOSEN, StoredMessage, stored_message
 
 _SUMMARY = """
@@ -84,10 +85,41 @@ class Sessions:
             raise TekneError(f"Session not found: {name}.", "`tekne sessions list` shows the ones there are.")
         return Session(**rows[0])
 
-    def latest(self, source: str = "") -> Session:
-        """The owner's own: `-c` never lands in somebody else's chat."""
-        if found := self.recent(1, source, person=""):
-            return found[0]
+    def matching(self, words: str, limit: int) -> list[Session]:
+        """The owner's latest whose id, title, folder or requests hold all these words."""
+        sql = f"""{_SUMMARY} WHERE {CHOSEN} AND NOT EXISTS (SELECT 1 FROM json_each(?3) AS word WHERE NOT (
+            instr(lower(sessions.id || ' ' || title || ' ' || cwd), word.value) OR EXISTS (SELECT 1 FROM messages
+            WHERE session_id = sessions.id AND role = 'user' AND instr(lower(content), word.value))))
+            ORDER BY updated_at DESC LIMIT ?4"""
+        wanted = msgspec.json.encode(words.lower().split()[:10]).decode()
+        return [Session(**row) for row in self.database.rows(sql, "", "", wanted, limit)]
+
+    def copy(self, session_id: str, title: str = "") -> Session:
+        """A new session with the same messages, summaries and prompt."""
+        new, execute = new_session_id(), self.database.execute
+        with self.database.transaction():
+            execute(
+                """INSERT INTO sessions (id, source, person, title, model, cwd, system_prompt, prompt_key, started_at,
+                updated_at) SELECT ?1, source, person, iif(?2 = '', title || ' (branch)', ?2), model, cwd,
+                system_prompt, prompt_key, ?3, ?3 FROM sessions WHERE id = ?4""",
+                *(new, one_line(title, 200), time.time(), session_id),
+            )
+            sql = "SELECT * FROM messages WHERE session_id = ? AND state != 'undone' ORDER BY id"
+            for row in self.database.rows(sql, session_id):
+                kept = {name: row[name] for name in ("role", "content", "details", "state", "created_at")}
+                execute(
+                    "INSERT INTO compactions SELECT ?, ?, messages FROM compactions"
+                    " WHERE session_id = ? AND through_message_id = ?",
+                    *(new, self.database.insert("messages", session_id=new, **kept), session_id, row["id"]),
+                )
+        return self.find(new)
+
+    def latest(self, source: str = "", folder: str = "") -> Session:
+        """The owner's own, so that `-c` never lands in somebody else's chat. Those in or below `folder` come first."""
+        here = "substr(cwd || ?4, 1, length(?3 || ?4)) = ?3 || ?4"
+        sql = f"{_SUMMARY} WHERE {CHOSEN} ORDER BY {here} DESC, updated_at DESC, id DESC LIMIT 1"
+        for row in self.database.rows(sql, source, "", folder, os.sep):
+            return Session(**row)
         raise TekneError("There is no conversation to continue yet.", "Start one without -c.")
 
     def messages(self, session_id: str, first: int = 0, last: int = 2**63 - 1) -> Iterator[StoredMessage]:
@@ -155,8 +187,14 @@ class Sessions:
             raise
         return True
 
+    def is_open(self, session_id: str) -> bool:
+        return is_locked(self._lock_path(session_id))
+
+    def _lock_path(self, session_id: str) -> Path:
+        return self._locks / "sessions" / f"{quote(session_id, safe='')}.lock"
+
     def lock(self, session_id: str) -> BaseFileLock:
-        if lock := try_lock(self._locks / "sessions" / f"{quote(session_id, safe='')}.lock"):
+        if lock := try_lock(self._lock_path(session_id)):
             return lock
         raise TekneError(
             f"Conversation {session_id} is in use by another Tekne process.",

@@ -12,11 +12,11 @@ from typing import Annotated, Any
 import msgspec
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.events import Emit, ToolFinished, ToolStarted
+from tekne.contracts.events import Emit, ToolFinished, ToolProgress, ToolStarted
 from tekne.contracts.extension import Extension
 from tekne.contracts.messages import Message, ToolCall
 from tekne.contracts.text import did_you_mean, one_line
-from tekne.contracts.tools import Tool, ToolProvider, ToolResult, ToolSpec, about, tool
+from tekne.contracts.tools import Tool, ToolProvider, ToolResult, ToolSpec, about, report_progress, tool
 from tekne.execution.output import OutputLimit
 from tekne.search.index import Collection, Document
 from tekne.search.ranking import scores, titled
@@ -95,6 +95,7 @@ class Toolbox:
         else:
             summary = " ".join(arguments[key] for key in _TELLING_ARGUMENTS if isinstance(arguments.get(key), str))
             emit(ToolStarted(call.id, name, arguments, one_line(summary, 200)))
+            report_progress.set(lambda output: emit(ToolProgress(call.id, output)))
             try:
                 result = await self.call(name, arguments)
             except asyncio.CancelledError:

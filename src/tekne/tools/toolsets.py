@@ -29,7 +29,7 @@ TOOLSETS = {
     "session_search": "Search past conversations",
 }
 
-ALWAYS_ON = frozenset({"skills", "memory", "session_search", "paperclip", CUSTOM_TOOLSET})
+ALWAYS_ON = frozenset({"skills", "memory", "session_search", "goals", "paperclip", CUSTOM_TOOLSET})
 """`-t` narrows the working tools only. `agent.disabled_toolsets` can still turn these off."""
 
 GROUPS = {

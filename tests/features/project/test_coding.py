@@ -25,7 +25,7 @@ def test_a_syntax_error_is_reported_by_the_edit_that_makes_it(tekne, use):
         "a.json": ('{"x": 1,\n"y": 2}', "2}", "2,}"),
         "a.yaml": ("x: !Ref 1\ny: 2\n", "y: 2", "y: a: b"),
         "a.toml": ('x = 1\ny = "2"\n', '"2"', '"2'),
-        "run": ("#!/bin/sh\nif x; then y; fi\n", "; fi", ""),
+        "run": ("#!/bin/sh\necho x 'y'\n", "y'", "y"),
     }
     for name, (text, _, _) in cases.items():
         write(tekne.work / name, text)
@@ -33,7 +33,7 @@ def test_a_syntax_error_is_reported_by_the_edit_that_makes_it(tekne, use):
     breaking = use(*(patch(name, old, new) for name, (_, old, new) in cases.items()))
     already_broken = use(*(patch(name, "z", "w") for name in cases))
     assert not any("syntax" in each or "Error" in each for each in (*harmless, *already_broken))
-    assert all("line 2" in each.partition("now has a syntax error")[2] for each in breaking)
+    assert [each for each in breaking if "line 2" not in each.partition("now has a syntax error")[2]] == []
     assert "new.py now has a syntax error" in use(call("write_file", path="new.py", content="def f(:"))[0]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 import time
 import zipfile
@@ -173,6 +174,7 @@ class GitHub(BaseHTTPRequestHandler):
             "state": "OPEN",
             "url": "https://github.com/o/r/issues/7",
         }
+        issue["comments"] = {"nodes": [], "pageInfo": {"hasNextPage": False}}
         repository = {"id": "R", "name": "r", "owner": {"login": "o"}, "hasIssuesEnabled": True, "issue": issue}
         repository |= {"defaultBranchRef": {"name": "main"}, "viewerPermission": "WRITE", "pullRequests": {"nodes": []}}
         data = {
@@ -183,8 +185,10 @@ class GitHub(BaseHTTPRequestHandler):
         data["createPullRequest"] = {"pullRequest": {"id": "P", "url": "https://github.com/o/r/pull/8"}}
         if "RepositoryNetwork" in asked["query"]:
             data = {"repo_000": repository, "viewer": {"login": "o"}}
-        elif "closeIssue" in asked["query"] or "addComment" in asked["query"]:
+        elif re.match(r"(query|mutation) (IssueClose|CommentCreate|CommentsForIssue|\w*Templates)", asked["query"]):
             data = {}
+        if "node(" in asked["query"]:
+            data = {"node": {"comments": issue["comments"]}}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()

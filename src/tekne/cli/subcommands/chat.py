@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
 from tekne.cli import one_shot
 from tekne.console.chat_flags import chat_flags, options_from
-from tekne.console.io import has_terminal, open_app, print_json, read_stdin
+from tekne.console.io import has_terminal, open_app, print_json, read_stdin, say
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, TurnEnded
 from tekne.models.choice import NotConfiguredError, choose_endpoint
@@ -28,6 +29,8 @@ def command(
         query, quiet = chosen["oneshot"], True
     try:
         options = options_from(chosen)
+        if options.until_pass and not (options.check and query):
+            raise TekneError("--until-pass needs a request and a check.", "Add -q TEXT --check CMD.")
         app = open_app()
         session = _session(app, resume or latest, latest is not None, options.source)
         _ensure_model(app, options)
@@ -44,9 +47,12 @@ def command(
 
 
 def _session(app: App, name: str | None, latest: bool, source: str) -> Session | None:
-    if name:
-        return app.sessions.find(name)
-    return app.sessions.latest(source) if latest else None
+    if name or not latest:
+        return app.sessions.find(name) if name else None
+    session = app.sessions.latest(source, str(here := Path.cwd()))
+    if not Path(session.cwd).is_relative_to(here):
+        say(f"warning: This folder has no conversation, so this is the latest, “{session.title}”, from {session.cwd}.")
+    return session
 
 
 def _ensure_model(app: App, options: Options) -> None:

@@ -1,50 +1,149 @@
-"""The line editor: history, pasting, and completion of slash commands."""
+"""The line that is always there to type in, with what is under way drawn above it."""
 
-from collections.abc import Iterator
+import contextlib
+import time
+from collections.abc import Callable, Iterator
 
-from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion
-from prompt_toolkit.document import Document
+from prompt_toolkit import ANSI, Application
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.filters import Condition, has_completions
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, VerticalAlign, Window
+from prompt_toolkit.layout.menus import CompletionsMenu
+from prompt_toolkit.layout.processors import BeforeInput, ConditionalProcessor, PasswordProcessor
 
-from tekne.contracts.text import one_line, printable
-from tekne.runtime.chat import Chat
-from tekne.runtime.slash import all_commands, shortcuts_of
+from tekne.cli.terminal.clipboard import Pastes
+from tekne.cli.terminal.completion import RESUME, ChatCompleter
+from tekne.cli.terminal.user import ANSWER_PROMPT, APPROVAL_PROMPT, decision_in
+from tekne.contracts.errors import TekneError
+from tekne.contracts.user import Question
+from tekne.runtime.driver import Driver
+
+QUIET_SECONDS = 0.5
+"""A question takes over the line only once it has been empty this long, so that nothing typed ahead can answer it."""
+
+_PROMPTS = {"approval": APPROVAL_PROMPT, "question": ANSWER_PROMPT, "secret": "Typed unseen: "}
 
 
-class _SlashCompleter(Completer):
-    def __init__(self, chat: Chat) -> None:
-        self._chat = chat
+class Editor:
+    def __init__(self, driver: Driver, live: Callable[[], str], say: Callable[[str], None]) -> None:
+        self._driver, self._say = driver, say
+        self._pastes, self._completer = Pastes(), ChatCompleter(driver.chat)
+        self._asking: Question | None = None
+        self._pending: Question | None = None
+        self._quiet_since = 0.0
+        self.is_away = False
+        """Another program has the terminal."""
+        self.buffer = Buffer(
+            history=FileHistory(driver.app.home.path / ".history"),
+            completer=self._completer,
+            complete_while_typing=Condition(lambda: not self._asking),
+            on_text_changed=lambda _: self._restart_quiet(),
+            tempfile_suffix=".md",
+        )
+        processors = [
+            ConditionalProcessor(PasswordProcessor(), Condition(lambda: self._is_secret)),
+            BeforeInput(lambda: [("bold ansicyan", _PROMPTS[self._asking.kind] if self._asking else "› ")]),
+        ]
+        line = Window(BufferControl(self.buffer, processors), wrap_lines=True, dont_extend_height=True)
+        above = Window(FormattedTextControl(lambda: ANSI(live())), dont_extend_height=True)
+        self.app = Application[None](
+            Layout(HSplit([above, line, CompletionsMenu(8)], align=VerticalAlign.TOP), line),
+            key_bindings=self._keys(),
+            erase_when_done=True,
+            max_render_postpone_time=0.02,
+        )
+        self.app.ttimeoutlen, self.app.timeoutlen = 0.05, 0.15  # Esc alone must not lag.
 
-    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
-        typed = document.text_before_cursor.lower()
-        if typed.startswith("/") and " " not in typed:
-            commands = {command.name: command.summary for command in all_commands(self._chat.app)}
-            for name, summary in (commands | shortcuts_of(self._chat) | commands).items():
-                if name.startswith(typed[1:]):
-                    yield Completion(f"/{printable(name)}", -len(typed), display_meta=one_line(printable(summary), 60))
+    @property
+    def holds_up_a_question(self) -> bool:
+        return bool(self._pending and not self._asking and self.buffer.text)
 
+    @contextlib.contextmanager
+    def erased(self) -> Iterator[None]:
+        """For printing above it. The terminal stays raw, so that no key is echoed or lost meanwhile."""
+        if self.app.is_running:
+            self.app.renderer.erase()
+        try:
+            yield
+        finally:
+            self.app.invalidate()
 
-def line_editor(chat: Chat) -> PromptSession[str]:
-    keys = KeyBindings()
+    def follow_questions(self) -> None:
+        if (question := self._driver.questions.open) != self._pending:
+            if self._is_secret:
+                self.buffer.reset()  # Half a password is no message.
+            self._pending, self._asking = question, None
+            self._restart_quiet()
+        elif question and not self.buffer.text and time.monotonic() - self._quiet_since > QUIET_SECONDS:
+            self._asking = question
 
-    @keys.add("escape", "enter")
-    def new_line(event: KeyPressEvent) -> None:
-        event.current_buffer.insert_text("\n")
+    def pick_session(self) -> None:
+        self.buffer.insert_text(RESUME)
+        self.buffer.start_completion()
 
-    @keys.add("c-c")
-    def clear(event: KeyPressEvent) -> None:
-        if event.current_buffer.text:
-            event.current_buffer.reset()
-        else:
-            event.app.exit(exception=KeyboardInterrupt)
+    async def compose(self, text: str = "") -> None:
+        self.buffer.text, self.is_away = self._pastes.unfolded(text or self.buffer.text), True
+        try:
+            await self.buffer.open_in_editor()
+        finally:
+            self.is_away = False
 
-    return PromptSession(
-        [("bold ansicyan", "› ")],
-        history=FileHistory(chat.app.home.path / ".history"),
-        completer=_SlashCompleter(chat),
-        key_bindings=keys,
-        prompt_continuation="  ",
-        reserve_space_for_menu=6,
-    )
+    @property
+    def _is_secret(self) -> bool:
+        return bool(self._asking and self._asking.kind == "secret")
+
+    def _restart_quiet(self) -> None:
+        self._quiet_since = time.monotonic()
+
+    def _enter(self) -> None:
+        # A Windows console delivers an emoji as two surrogates.
+        typed = self.buffer.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text, asked = self._pastes.unfolded(typed), self._asking
+        if text.startswith(RESUME) and (best := next(self._completer.sessions(text[len(RESUME) :]), None)):
+            typed = text = RESUME + best.text
+        answer = decision_in(text) if asked and asked.kind == "approval" else text
+        if asked and answer is not None and (self._is_secret or text.strip() != "/stop"):
+            self.buffer.reset()
+            if self._driver.questions.answer(asked.id, answer) and not self._is_secret:
+                self._say(_PROMPTS[asked.kind] + typed)
+            self._asking = None
+            return
+        try:
+            if text.strip():
+                self._driver.submit(text, typed)
+                self.buffer.history.append_string(text)
+            self.buffer.reset()
+            self._restart_quiet()
+        except TekneError as error:
+            self._say(str(error))
+
+    def _keys(self) -> KeyBindings:
+        keys, buffer = KeyBindings(), self.buffer
+        keys.add("enter")(lambda _: self._enter())
+        keys.add("escape", "enter")(lambda _: buffer.insert_text("\n"))
+        keys.add("escape", filter=has_completions)(lambda _: buffer.cancel_completion())
+        keys.add("c-g", filter=Condition(lambda: not self._is_secret))(lambda _: self.compose())
+        keys.add("c-d", filter=Condition(lambda: not buffer.text))(lambda event: event.app.exit())
+        keys.add("c-z")(lambda event: event.app.suspend_to_background())
+
+        @keys.add("escape", filter=~has_completions)
+        def stop(event: KeyPressEvent) -> None:
+            self._driver.stop()
+
+        @keys.add("c-c")
+        @keys.add(Keys.SIGINT)
+        def stop_or_clear(event: KeyPressEvent) -> None:
+            if buffer.text:
+                buffer.reset()
+            elif not self._driver.stop():
+                self._say("Ctrl-D or /quit leaves.")
+
+        @keys.add(Keys.BracketedPaste)
+        def paste(event: KeyPressEvent) -> None:
+            is_plain = self._asking or buffer.text.startswith(("!", "/"))
+            buffer.insert_text(event.data.replace("\r", "\n") if is_plain else self._pastes.shown_as(event.data))
+
+        return keys

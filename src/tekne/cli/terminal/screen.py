@@ -1,11 +1,11 @@
 """Drawing events: finished things scroll by, and what is under way is redrawn beneath them."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 
-from rich.console import Console, ConsoleOptions, Group, RenderResult
-from rich.live import Live
+from rich.console import Console, Group, RenderableType
 from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.segment import SegmentLines
@@ -21,34 +21,41 @@ from tekne.contracts.events import (
     Status,
     TextDelta,
     ToolFinished,
+    ToolProgress,
     ToolStarted,
     TurnEnded,
 )
-from tekne.contracts.text import cut_middle, one_line, printable
+from tekne.contracts.text import cut_middle, is_silent, one_line, printable
+from tekne.tools.terminal import printed_by
 
 MAX_DIFF_LINES = 40
+MAX_OUTPUT_LINES = 5
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STAGES = {"working": "Working…", "loading": "Loading the model…", "reading": "Reading…", "writing": "Writing…"}
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
 
 
 class Screen:
-    def __init__(self, verbose: bool) -> None:
-        self.console = Console(highlight=False, markup=False, emoji=False)
-        self._verbose = verbose
+    def __init__(self, verbose: bool, erased: Callable[[], AbstractContextManager[None]]) -> None:
+        """`erased` takes away what is redrawn, while something is printed."""
+        self.verbose = verbose
+        self.may_be_silent = False
+        """The reply is held until it is whole, since it may say that there is nothing to tell."""
+        self._console = Console(highlight=False, markup=False, emoji=False)
+        self._erased = erased
         self._text = ""
         self._thought = ""
         self._stage = "working"
-        self._calls: dict[str, ToolStarted] = {}
+        self._calls: dict[str, tuple[ToolStarted, float]] = {}
+        self._output: dict[str, str] = {}
         self._spinner = Spinner("dots", style="cyan")
-        self._live: Live | None = None
 
     def __call__(self, event: Event) -> None:
         match event:
             case TextDelta(text):
                 self._end_thought()
                 self._text += text
-                if "\n" in self._text[-len(text) - 1 :]:
+                if "\n" in self._text[-len(text) - 1 :] and not self.may_be_silent:
                     finished, self._text = split_finished(self._text)
                     self.markdown(finished)
             case ReasoningDelta(text):
@@ -62,86 +69,100 @@ class Screen:
                 self.line(f"◆ Using the skill {name}", "magenta")
             case ToolStarted():
                 self._flush()
-                self._calls[event.id] = event
+                self._calls[event.id] = event, time.monotonic()
+            case ToolProgress(name, output):
+                self._output[name] = output
             case ToolFinished():
-                self._tool_line(self._calls.pop(event.id), event)
+                self._output.pop(event.id, None)
+                self._tool_line(self._calls.pop(event.id)[0], event)
             case Notice(text, level):
                 self._flush()
-                self.line(f"! {text}" if level == "warning" else f"◆ {text}", "yellow" if level == "warning" else "dim")
+                head, _, body = text.partition("\n\n")
+                self.line(f"! {head}" if level == "warning" else f"◆ {head}", "yellow" if level == "warning" else "dim")
+                self.markdown(body)
             case TurnEnded():
                 self._stage = "working"
                 self._flush()
                 if event.error or event.stop_reason == "interrupted":
                     self.line(event.error or "Stopped. The conversation is kept.", "red" if event.error else "dim")
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        if self._text.strip():
-            # A live region taller than the terminal cannot be erased, so only its end is shown.
-            lines = console.render_lines(_markdown(self._text), options, pad=False)
-            yield SegmentLines(lines[-max(1, console.height - 4) :], new_lines=True)
-        doing = [_title(call) for call in list(self._calls.values())]
-        thought = one_line(printable(self._thought[-200:]), 200)
-        for title in doing or [Text(f"Thinking… {thought}" if thought else _STAGES[self._stage], "dim")]:
-            title.truncate(options.max_width - 3, overflow="ellipsis")
-            self._spinner.update(text=title)
-            yield self._spinner.render(console.get_time())
-
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        self._show_live(True)
-        try:
-            yield
-        finally:
-            self._show_live(False)
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        was_live = self._live is not None
-        self._show_live(False)
-        try:
-            yield
-        finally:
-            self._show_live(was_live)
+    def live(self, is_working: bool, waiting: Sequence[tuple[str, str]], status: str) -> str:
+        """What is redrawn, with its colours: the unfinished reply, running calls, waiting messages and the status."""
+        console, rows = self._console, list(self._doing()) if is_working else []
+        rows += (
+            Text.assemble((f"{label}: ", "yellow"), one_line(printable(text), 300)) for label, text in waiting[-5:]
+        )
+        rows.append(Text(f"── {printable(status)}", "dim"))
+        with console.capture() as captured:
+            if self._text.strip() and not self.may_be_silent:
+                # A region that is taller than the terminal cannot be erased, so only the reply's end is shown.
+                lines = console.render_lines(_markdown(self._text), pad=False)
+                console.print(SegmentLines(lines[-max(1, console.height - len(rows) - 4) :], new_lines=True), end="")
+            for row in rows[-max(1, console.height - 3) :]:
+                console.print(row, no_wrap=True, overflow="ellipsis", width=console.width - 1)
+        return captured.get().removesuffix("\n")
 
     def markdown(self, text: str) -> None:
         if text.strip():
-            self.console.print(Group(_markdown(text), ""))
+            self._print(Group(_markdown(text), ""))
 
     def line(self, text: str, style: str = "") -> None:
-        self.console.print(Text(printable(text), style))
+        self._print(Text(printable(text), style))
 
-    def _show_live(self, wanted: bool) -> None:
-        if self._live:
-            self._live.stop()
-        # Always a new one, since a restarted one would erase as many lines as it last drew.
-        self._live = Live(self, console=self.console, transient=True, refresh_per_second=10) if wanted else None
-        if self._live:
-            self._live.start()
+    def said(self, text: str) -> None:
+        self._flush()
+        self._print(Text.assemble(("› ", "bold cyan"), (printable(text), "bold"), "\n"))
+
+    def question(self, text: str) -> None:
+        self._print(Text(f"\n{printable(text)}", "yellow"))
+
+    def _doing(self) -> Iterator[Text]:
+        spinner = self._spinner.render(time.monotonic())
+        assert isinstance(spinner, Text)
+        for call, started in self._calls.values():
+            elapsed = f" · {seconds:.0f} s" if (seconds := time.monotonic() - started) >= 1 else ""
+            (title := _title(call)).truncate(max(10, self._console.width - len(elapsed) - 3), overflow="ellipsis")
+            yield Text.assemble(spinner, " ", title, (elapsed, "dim"))
+            yield from _last_lines(self._output.get(call.id, ""), "dim")
+        if not self._calls:
+            thought = one_line(printable(self._thought[-200:]), 200)
+            yield Text.assemble(spinner, " ", (f"Thinking… {thought}" if thought else _STAGES[self._stage], "dim"))
+
+    def _print(self, *rows: RenderableType, cut: bool = False) -> None:
+        with self._erased():
+            self._console.print(Group(*rows), no_wrap=cut or None, overflow="ellipsis" if cut else None)
 
     def _flush(self) -> None:
         self._end_thought()
         text, self._text = self._text, ""
-        self.markdown(text)
+        if not (self.may_be_silent and is_silent(text)):
+            self.markdown(text)
 
     def _end_thought(self) -> None:
         thought, self._thought = self._thought, ""
-        if thought and self._verbose:
+        if thought and self.verbose:
             self.line(thought.strip(), "dim italic")
 
     def _tool_line(self, call: ToolStarted, result: ToolFinished) -> None:
         details = [one_line(printable(result.note), 60), f"{result.seconds:.1f} s" if result.seconds >= 1 else ""]
         tail = Text("".join(f" · {each}" for each in details if each), "red" if result.is_error else "dim")
         title = _title(call)
-        title.truncate(max(20, self.console.width - tail.cell_len - 3), overflow="ellipsis")
+        title.truncate(max(20, self._console.width - tail.cell_len - 3), overflow="ellipsis")
         mark = ("✗ ", "red") if result.is_error else ("✓ ", "green")
-        self.console.print(Text.assemble(mark, title, tail), no_wrap=True, overflow="ellipsis")
         lines = [line for line in printable(result.diff).split("\n")[2:] if line]
-        for line in lines[:MAX_DIFF_LINES]:
-            self.console.print(Text(f"  {line}", _DIFF_STYLES.get(line[0], "dim")), no_wrap=True, overflow="ellipsis")
+        rows = [Text(f"  {line}", _DIFF_STYLES.get(line[0], "dim")) for line in lines[:MAX_DIFF_LINES]]
         if len(lines) > MAX_DIFF_LINES:
-            self.line(f"  … {len(lines) - MAX_DIFF_LINES:,} more lines", "dim")
-        if self._verbose and result.output:
-            self.console.print(Padding.indent(Text(printable(cut_middle(result.output, 2000)), "dim"), 2))
+            rows.append(Text(f"  … {len(lines) - MAX_DIFF_LINES:,} more lines", "dim"))
+        if result.is_error and not self.verbose and result.name == "terminal":
+            rows += _last_lines(printed_by(result), "dim red")
+        self._print(Text.assemble(mark, title, tail), *rows, cut=True)
+        if self.verbose and result.output:
+            self._print(Padding.indent(Text(printable(cut_middle(printed_by(result), 2000)), "dim"), 2))
+
+
+def _last_lines(output: str, style: str) -> list[Text]:
+    lines = [line for line in printable(output).expandtabs(4).split("\n") if line.strip()]
+    return [Text(f"  {line}", style) for line in lines[-MAX_OUTPUT_LINES:]]
 
 
 def _markdown(text: str) -> Markdown:

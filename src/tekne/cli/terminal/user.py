@@ -1,45 +1,50 @@
-"""Asking the person at the terminal."""
+"""Asking the person at the terminal: the words for it, and a `User` for a run that has no chat."""
 
-import contextlib
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-
-from msgspec import Struct
+from collections.abc import Sequence
 
 from tekne.console.io import say
 from tekne.contracts.text import printable
-from tekne.contracts.user import Decision
+from tekne.contracts.user import Decision, Question, Refusal
+
+APPROVAL_PROMPT = "Allow [o]nce, for this [c]onversation, [a]lways, or [D]eny? "
+ANSWER_PROMPT = "Your answer: "
 
 _DECISIONS: dict[str, Decision] = {
     **dict.fromkeys(("o", "once", "y", "yes"), "once"),
     **dict.fromkeys(("c", "conversation", "s", "session"), "conversation"),
     **dict.fromkeys(("a", "always"), "always"),
+    **dict.fromkeys(("", "d", "deny", "n", "no"), "deny"),
 }
 
 
-class TerminalUser(Struct, frozen=True):
-    paused: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext
-    """Holds back whatever else draws on the terminal."""
+def decision_in(line: str) -> Decision | Refusal | None:
+    """None if it is no answer."""
+    word, _, reason = line.strip().partition(" ")
+    if word.lower() in ("d", "deny") and reason.strip():
+        return Refusal(reason.strip())
+    return _DECISIONS.get(line.strip().lower())
 
-    async def approve(self, action: str, reasons: Sequence[str]) -> Decision:
-        with self.paused():
-            say(f"\nThis needs your approval ({', '.join(reasons)}):\n")
-            say("\n".join(f"    {line}" for line in action.split("\n")) + "\n")
-            answer = await _read("Allow [o]nce, for this [c]onversation, [a]lways, or [D]eny? ")
-        return _DECISIONS.get(answer.lower(), "deny")
+
+def question_text(question: Question) -> str:
+    if question.kind == "approval":
+        action = "\n".join(f"    {line}" for line in question.text.split("\n"))
+        return f"This needs your approval ({', '.join(question.choices)}):\n\n{action}\n\n`d REASON` tells it why not."
+    return "\n".join([question.text, *(f"  {number}. {each}" for number, each in enumerate(question.choices, 1))])
+
+
+class TerminalUser:
+    async def approve(self, action: str, reasons: Sequence[str]) -> Decision | Refusal:
+        say(f"\n{question_text(Question('', 'approval', action, reasons))}")
+        return decision_in(await _read(APPROVAL_PROMPT)) or "deny"
 
     async def ask(self, question: str, choices: Sequence[str]) -> str:
-        numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
-        with self.paused():
-            say("\n".join([f"\n{question}", *(f"  {number}. {choice}" for number, choice in numbered.items())]))
-            answer = await _read("Your answer: ")
-        return numbered.get(answer, answer)
+        say(f"\n{question_text(asked := Question('', 'question', question, choices))}")
+        return asked.meaning_of(await _read(ANSWER_PROMPT))
 
     async def secret(self, question: str) -> str:
-        with self.paused():
-            return await _read(f"{printable(question)} ", hidden=True)
+        return await _read(f"{printable(question)} ", hidden=True)
 
 
 async def _read(label: str, *, hidden: bool = False) -> str:

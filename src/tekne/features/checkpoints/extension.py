@@ -104,7 +104,7 @@ class CheckpointExtension(Extension):
         shell, request_id = self.scope.workspace.shell, self.scope.transcript.last_request_id
         running = self._running
         is_current = running and running.checkpoint.request_id == request_id and running.site.backend is shell.backend
-        if not is_current and not self.scope.workspace.depth:
+        if not is_current and not self.scope.workspace.is_borrowed:
             await self._finish()
             shell.recorder = Recorder(
                 *await self._open(), Checkpoint(time.time_ns(), self.scope.transcript.id, request_id)
@@ -113,7 +113,7 @@ class CheckpointExtension(Extension):
 
     async def _finish(self) -> None:
         shell = self.scope.workspace.shell
-        if (recorder := self._running) and not self.scope.workspace.depth:
+        if (recorder := self._running) and not self.scope.workspace.is_borrowed:
             shell.recorder = None
             try:
                 await recorder.finish()

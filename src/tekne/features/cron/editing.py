@@ -38,11 +38,18 @@ def outlook(app: App, job: Job) -> str:
     """When it will next run and where its result will go, with a warning if nothing is there to run it."""
     if job.next_run_at is None:
         return f"Job {job.id}, “{job.name}”, is {job.state}."
-    where = f"go to {', '.join(job.deliver)}" if job.deliver else "are sent nowhere; `tekne cron runs` shows them"
+    targets = [*["this chat"] * bool(job.session_id), *job.deliver]
+    where = f"go to {', '.join(targets)}" if targets else "are sent nowhere; `tekne cron runs` shows them"
     text = f"Job {job.id}, “{job.name}”, next runs on {job_store(app).when(job)}. Its results {where}."
     if why := obstacle(app, job):
         return f"{text}\nWarning: it will be paused instead. {why}"
-    return text if gateway_is_running(app) else f"{text}\nWarning: {NO_GATEWAY}"
+    if gateway_is_running(app):
+        return text
+    return (
+        f"{text}\nIt runs only while a chat is open, or a gateway runs."
+        if job.session_id
+        else f"{text}\nWarning: {NO_GATEWAY}"
+    )
 
 
 def script_path(app: App, name: str) -> Path:

@@ -1,11 +1,13 @@
 """The `cronjob` tool as the model sees it. `cron_tool.py` has what it does."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from tekne.contracts.extension import Extension
 from tekne.contracts.tools import Tool, about, tool
+from tekne.runtime.app import App, per_app
 from tekne.runtime.scope import Scope
 
 
@@ -19,6 +21,10 @@ class CronExtension(Extension):
     def instructions(self) -> str:
         is_needed = "cronjob" in self.scope.toolbox.tools and not self.scope.model.info.is_compact
         return "For anything to be done later or on a schedule, use cronjob." * is_needed
+
+    async def warm_up(self) -> None:
+        """With no gateway, an open chat runs the jobs that chats have asked for."""
+        _reminders(self.scope.app)
 
     async def cronjob(
         self,
@@ -53,6 +59,13 @@ class CronExtension(Extension):
             "workdir": workdir,
         }
         return await act(self.scope, action, job_id, {key: value for key, value in given.items() if value is not None})
+
+
+@per_app
+def _reminders(app: App) -> asyncio.Task[None]:
+    from tekne.features.cron.runner import run_reminders
+
+    return asyncio.create_task(run_reminders(app))
 
 
 def extensions(scope: Scope) -> list[Extension]:

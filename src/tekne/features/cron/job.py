@@ -49,6 +49,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
     deliver: tuple[str, ...] = ()
     """`platform[:chat[:thread]]`, `all` or `owner`. With none, results are only recorded."""
+    session_id: str = ""
+    """The conversation in a terminal or a browser that asked for it, and hears its results."""
     person: str = ""
     in_group: bool = False
     account: str = ""

@@ -1,12 +1,14 @@
 """Running jobs one at a time each, and seeing that every result reaches someone."""
 
 import asyncio
+import contextlib
 import logging
 from dataclasses import replace
 from pathlib import Path
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
+from tekne.features.background.service import Report, background_tasks
 from tekne.features.cron.editing import gateway_is_running, obstacle
 from tekne.features.cron.job import Job
 from tekne.features.cron.settings import CronSettings
@@ -21,7 +23,7 @@ CUT_OFF = "Tekne was stopped while it ran. It is not run again by itself, since 
 log = logging.getLogger(__name__)
 
 
-async def run_due(app: App, *, from_chats: bool = True) -> None:
+async def run_due(app: App, *, from_chats: bool = True, only_reminders: bool = False) -> None:
     store = job_store(app)
     unfinished = {run.job_id for run in store.runs(status="running", limit=-1)}
     places = _places(app)
@@ -37,8 +39,22 @@ async def run_due(app: App, *, from_chats: bool = True) -> None:
                         job = store.find(job.id)
                         _report(app, job, run_id, await _attempt(app, job))
 
-    due = (job for job in store.all() if job.is_due or job.id in unfinished)
+    due = (
+        job for job in store.all() if (job.is_due or job.id in unfinished) and (job.session_id or not only_reminders)
+    )
     await asyncio.gather(*(run(job) for job in due if from_chats or not job.caller.account))
+
+
+async def run_reminders(app: App) -> None:
+    """Until it is cancelled. The first round also reports the runs that were cut off."""
+    is_first = True
+    async with asyncio.TaskGroup() as group:
+        while True:
+            with contextlib.suppress(TekneError):
+                if (is_first or job_store(app).has_due_reminder()) and not gateway_is_running(app):
+                    group.create_task(run_due(app, only_reminders=True))
+            is_first = False
+            await asyncio.sleep(1)
 
 
 async def run_now(app: App, job: Job) -> JobResult:
@@ -100,7 +116,15 @@ def _report(app: App, job: Job, run_id: int, result: JobResult, *, alert: bool =
             targets.append("owner")
     elif app.config.read(CronSettings).wrap_response:
         text = f"**{job.name}**\n\n{text}"
-    job_store(app).finish(run_id, result, targets, text)
+    # With a chat app to go to, a result need not also wait here for the next start.
+    is_for_here = job.session_id and (
+        not job.deliver or not gateway_is_running(app) or app.sessions.is_open(job.session_id)
+    )
+    with app.database.transaction():
+        job_store(app).finish(run_id, result, targets, text)
+        if is_for_here and alert and result.status == "ok":
+            report = Report("done", result.reply, untrusted=True)
+            background_tasks(app).post(job.session_id, job.person, "reminder", job.name, report)
 
 
 def _close_cut_off(app: App, job: Job) -> None:

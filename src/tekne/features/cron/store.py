@@ -67,6 +67,11 @@ class JobStore:
     def next_due(self) -> Job | None:
         return next((job for job in self.all() if job.next_run_at), None)
 
+    def has_due_reminder(self) -> bool:
+        sql = """SELECT 1 FROM jobs
+            WHERE json_extract(job, '$.session_id') != '' AND json_extract(job, '$.next_run_at') <= ?"""
+        return bool(self.database.value(sql, time.time()))
+
     def find(self, name: str, among: Sequence[Job] | None = None) -> Job:
         """By id, the start of an id, or name."""
         jobs = self.all() if among is None else among

@@ -13,7 +13,7 @@ from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Event, Notice, ignore
 from tekne.contracts.extension import Request
-from tekne.contracts.text import cut_middle
+from tekne.contracts.text import cut_middle, is_silent
 from tekne.execution.dialects import find_dialect
 from tekne.execution.settings import TerminalSettings
 from tekne.features.cron.editing import script_path
@@ -27,7 +27,6 @@ from tekne.runtime.rights import rights_of
 from tekne.runtime.workspace import open_workspace
 
 MAX_CONTEXT_BYTES = 8000
-_SILENT = r"(?i)\W*(\[SILENT\]|NO_REPLY)\W*"
 _LET_IT_SLEEP = r'\{.*"wakeAgent" *: *false.*\}'
 
 
@@ -65,7 +64,7 @@ async def perform(app: App, job: Job) -> JobResult:
         problems.append(" ".join(notices) or "Its check failed.")
     if error := "\n".join(dict.fromkeys(filter(None, problems))):
         return JobResult("failed", ended.reply, error, ended.session_id)
-    return JobResult("silent" if re.fullmatch(_SILENT, ended.reply) else "ok", ended.reply, "", ended.session_id)
+    return JobResult("silent" if is_silent(ended.reply) else "ok", ended.reply, "", ended.session_id)
 
 
 def _request(app: App, job: Job, script_output: str) -> Request:

@@ -10,11 +10,12 @@ import msgspec
 
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
-from tekne.contracts.events import Event, Notice, TurnEnded
+from tekne.contracts.events import TurnEnded
 from tekne.contracts.extension import Extension, Request, Turn
 from tekne.contracts.messages import Usage
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult, about, showing_only, tool
+from tekne.features.background.service import Report, background_tasks
 from tekne.features.delegation.settings import DelegationSettings
 from tekne.runtime.chat import Chat
 from tekne.runtime.scope import Scope
@@ -34,9 +35,10 @@ class DelegationExtension(Extension):
     _spent: Usage = Usage()  # noqa: RUF009
 
     def tools(self) -> Sequence[Tool]:
-        if self.scope.workspace.depth >= self.settings.max_spawn_depth:
+        if self.scope.options.depth >= self.settings.max_spawn_depth:
             return ()
-        return [showing_only(tool(self.delegate_task, "delegation", listed=False), "goal", "context", "tasks")]
+        later = ["background"] * self.scope.options.can_report_later
+        return [showing_only(tool(self.delegate_task, "delegation", listed=False), "goal", "context", "tasks", *later)]
 
     async def after_turn(self, turn: Turn) -> TurnEnded:
         spent, self._spent = self._spent, Usage()
@@ -47,19 +49,34 @@ class DelegationExtension(Extension):
         goal: str = "",
         context: Annotated[str, about("Paths, facts and limits that it needs")] = "",
         tasks: Annotated[tuple[Task, ...], about("Several, to run side by side")] = (),
-        role: str = "",  # Hermes's skills pass these two. Depth is a setting, and the call always waits.
-        background: bool = False,
+        role: str = "",  # Hermes's skills pass it. Depth is a setting.
+        background: Annotated[bool, about("Go on at once, and be woken with the reports")] = False,
     ) -> ToolResult:
         """Hand work to sub-agents and get their reports. Each has your tools but knows nothing of this conversation."""
         wanted = [Task(each.goal, f"{context}\n\n{each.context}".strip()) for each in tasks or [Task(goal)]]
         if len(wanted) > MAX_TASKS or not all(each.goal.strip() for each in wanted):
             raise TekneError("There is no goal, or there are too many.", f"Give a goal, or 1 to {MAX_TASKS} tasks.")
+        if not (background and self.scope.options.can_report_later):
+            return await self._run_all(wanted, outlasting=False)
+
+        async def work() -> Report:
+            result = await self._run_all(wanted, outlasting=True)
+            return Report("failed" if result.is_error else "done", result.text, result.untrusted)
+
+        scope, goals = self.scope, [one_line(each.goal) for each in wanted]
+        name = background_tasks(scope.app).start(
+            scope.transcript.id, scope.options.person, "sub-agent", "; ".join(goals), work
+        )
+        started = {"status": "dispatched", "mode": "background", "count": len(goals), "delegation_id": name}
+        return ToolResult(msgspec.json.encode(started | {"goals": goals}).decode())
+
+    async def _run_all(self, wanted: list[Task], *, outlasting: bool) -> ToolResult:
         room = asyncio.Semaphore(self.settings.max_concurrent_children)
 
         async def in_turn(task: Task) -> tuple[TurnEnded, bool]:
             async with room:
                 try:
-                    return await self._run(task)
+                    return await self._run(task, outlasting=outlasting)
                 except TekneError as error:
                     return TurnEnded("", "", "error", error=str(error)), False
 
@@ -74,7 +91,7 @@ class DelegationExtension(Extension):
         failed = all(end.stop_reason != "completed" for end in ends)
         return ToolResult(msgspec.json.encode({"results": results}).decode(), failed, untrusted=any(untrusted))
 
-    async def _run(self, task: Task) -> tuple[TurnEnded, bool]:
+    async def _run(self, task: Task, *, outlasting: bool) -> tuple[TurnEnded, bool]:
         """How it ended, and whether it read untrusted text."""
         scope, settings = self.scope, self.settings
         options = replace(
@@ -88,18 +105,16 @@ class DelegationExtension(Extension):
             source="tool",
             purpose="delegation",
             parent_session=scope.transcript.id,
+            depth=scope.options.depth + 1,
         )
         if settings.model or settings.provider:
             options = replace(options, model=settings.model, provider=settings.provider or options.provider)
 
-        def pass_on_warnings(event: Event) -> None:
-            if isinstance(event, Notice) and event.level == "warning":
-                scope.emit(event)
-
         briefing = f"{prompt_text('tekne.features.delegation', 'sub_agent')}\n\n{task.context}".strip()
         inherited = scope.transcript.has_untrusted
-        async with aclosing(Chat(scope.app, options, scope.user, pass_on_warnings)) as chat:
-            await chat.open(workspace=scope.workspace.for_sub_agent())
+        async with aclosing(
+            await Chat.beside(scope, options, None if outlasting else scope.workspace.for_sub_agent())
+        ) as chat:
             ended = await chat.send(Request(task.goal, untrusted=inherited, briefing=briefing))
             self._spent += ended.usage
             return ended, chat.transcript.has_untrusted

@@ -133,6 +133,8 @@ class LearningExtension(Extension):
         ended = turn.result.stop_reason
         if ended in ("error", "interrupted"):
             return None
+        if turn.result.outcome == "success":
+            return Evidence("check", "success", "of the goal passed.")
         if asked := await self._checks.asked():
             return asked
         return (
@@ -149,6 +151,7 @@ class LearningExtension(Extension):
         is_lone_question = not (before or steps) and episode.request.rstrip().endswith(("?", "？"))
         # In a group no notes are kept, so only what follows some work can matter.
         is_heard = bool(before and before.steps) if episode.in_group else not is_lone_question
+        is_heard &= not self._usage.request.is_unprompted
         if may_teach or (is_heard and self._scope.options.source not in HIDDEN_SOURCES):
             idle_seconds = records.app.config.read(LearningSettings).idle_seconds
             records.queue.extend(episode, idle_seconds, may_teach=may_teach)
@@ -173,7 +176,7 @@ class LearningExtension(Extension):
         told, self._told = self._told, []
         for text in told:
             turn.emit(Notice(text))
-        if episode.evidence in ("check", "skill check"):
+        if episode.evidence in ("check", "skill check") and turn.result.outcome != "success":
             failed = episode.outcome == "failure"
             turn.emit(Notice(f"The check {episode.detail}", "warning" if failed else "info"))
         names = [each.revision.skill for each in used]

@@ -137,7 +137,11 @@ class MemoryExtension(Extension):
         each, form = (COMPACT_CHARACTERS, "Note: {}") if self.model.is_compact else (room // 3, "<note>{}</note>")
         for text in dict.fromkeys(texts):
             name, shown = note_id(targets[text], text), form.format(excerpt(text, request, each))
-            if name in attached or self._is_in(self._prompt, text) or (found and len(shown.encode()) > room):
+            # A small model follows what comes last, and passes over the same note in its prompt.
+            is_known = name in attached or (
+                self._is_in(self._prompt, text) and not (self.model.is_compact and text[0] != "[")
+            )
+            if is_known or (found and len(shown.encode()) > room):
                 continue
             if self._recall.is_clean(text):
                 found.append(Attachment("note", name, shown))

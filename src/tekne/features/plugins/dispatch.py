@@ -115,7 +115,11 @@ class Dispatcher:
             return
         asks = scope.user and scope.options.source == "cli" and not os.environ.get(RUN_BY_THE_AGENT)
         reason = f"a {event} hook in config.yaml, which will run from now on without asking"
-        if asks and scope.user and await scope.user.approve(hook.command, [reason]) != "deny":
+        if (
+            asks
+            and scope.user
+            and await scope.user.approve(hook.command, [reason]) in ("once", "conversation", "always")
+        ):
             Consents(self._app.home, scope.workspace.started_in).give(event, hook)
         elif state == "not accepted":
             self.warn(

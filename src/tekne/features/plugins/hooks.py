@@ -56,7 +56,7 @@ class PluginExtension(Extension):
             for skill in plugin.registered.skills:
                 folder = Path(skill.path) if Path(skill.path).is_dir() else Path(skill.path).parent
                 scope.named_skills[f"{plugin.name}:{skill.name}"] = folder
-        if not scope.workspace.depth:
+        if not scope.workspace.is_borrowed:
             scope.workspace.approvals.watch = self._watch_approval
         if scope.replaces:
             await self._hooks.fire(

@@ -1,5 +1,6 @@
 """The working tools, and telling the model when and where it is."""
 
+import asyncio
 import re
 import time
 from collections.abc import Sequence
@@ -14,7 +15,9 @@ from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult, tool
 from tekne.contracts.user import User
+from tekne.execution.jobs import BackgroundJob
 from tekne.execution.settings import TerminalSettings
+from tekne.features.background.service import Report, background_tasks
 from tekne.features.workspace.code import Code
 from tekne.features.workspace.todo import Todo
 from tekne.models.choice import task_entry
@@ -24,6 +27,7 @@ from tekne.tools.files import Files
 from tekne.tools.search import Search
 from tekne.tools.terminal import Terminal
 
+MAX_REPORTED_BYTES = 4000
 _ABOUT_TIME = (
     r"(?i)\b(?:date|time|now|today|tomorrow|tonight|yesterday|week|month|year|remind|[ap]m)\b"
     r"|오늘|내일|어제|지금|날짜|요일|시간|[\d몇] ?시|今天|明天|昨天|现在|日期|星期|时间|[\d几]点"
@@ -40,12 +44,13 @@ class WorkspaceExtension(Extension):
     def tools(self) -> Sequence[Tool]:
         scope, workspace, shell = self.scope, self.scope.workspace, self.scope.workspace.shell
         seconds = scope.app.config.read(TerminalSettings).timeout
+        report_end = self._report_end if scope.options.can_report_later else None
         look = partial(scope.look_at, question="Copy out all its text, and describe the rest.")
         describe = look if task_entry(scope.app.config, "vision") else None
         return [
             *Code(scope).tools(),
             *self._todo.tools(),
-            *Terminal(shell, workspace.jobs, workspace.commands, scope.limit, seconds).tools(),
+            *Terminal(shell, workspace.jobs, workspace.commands, scope.limit, seconds, scope.user, report_end).tools(),
             *Files(shell, FilePolicy(scope.app.home, workspace.approvals), scope.limit, describe).tools(),
             *Search(shell).tools(),
             *Clarify(scope.user).tools(),
@@ -65,6 +70,19 @@ class WorkspaceExtension(Extension):
 
     async def after_tool(self, name: str, arguments: dict[str, Any], result: ToolResult) -> ToolResult:
         return replace(result, text=result.text + self._ended_jobs()) if name in ("terminal", "process") else result
+
+    def _report_end(self, job: BackgroundJob) -> None:
+        async def end() -> Report:
+            try:
+                await asyncio.wait([job.task])
+            finally:
+                await job.kill()
+            report = f"{job.unread(MAX_REPORTED_BYTES).strip()}\n[{job.id}: exit code {job.exit_code}]".strip()
+            return Report("cut off" if job.killed else "failed" if job.exit_code else "done", report)
+
+        scope, tasks = self.scope, background_tasks(self.scope.app)
+        name = tasks.start(scope.transcript.id, scope.options.person, "command", job.command, end)
+        job.when_known = partial(tasks.forget, name)
 
     def _ended_jobs(self) -> str:
         return "".join(

@@ -38,7 +38,7 @@ def displayed(value: float, code: str, epoch: datetime = EPOCH) -> str:
         if any(map(_CLOCK.fullmatch, tokens)):
             return _moment(value, tokens, epoch).strip()
         shown = _number(abs(Decimal(plain)), tokens).strip()
-    except (ArithmeticError, ValueError):
+    except (ArithmeticError, LookupError, ValueError):
         return plain
     # A section for negative numbers has its own way of marking them.
     is_signed = chosen == 0 or (any(conditions) and not {"-", "(", "\\-", "\\("}.intersection(tokens))

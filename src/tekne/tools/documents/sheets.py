@@ -68,7 +68,8 @@ def workbook_page(
         fix = f"Give a range such as Sheet!A1:F50. The sheets are: {', '.join(names)}."
         raise TekneError(f"There is no sheet or range `{one_line(wanted)}`.", fix)
     whole = [line for each in views for line in each.lines(limit, room)]
-    if len(views) == 1 or (sum(len(each.kept) for each in views) <= limit and _size(whole) <= room):
+    fits = all(each.is_whole for each in views) and sum(len(each.kept) for each in views) <= limit
+    if wanted or offset > 1 or (fits and _size(whole) <= room):
         return "\n".join(whole)
     return "\n".join(line for each in views for line in each.lines(min(limit, SAMPLE_ROWS), room // len(views)))
 
@@ -96,6 +97,10 @@ class _View:
         self._sheet, self._area, self._formulas = sheet, area, formulas
         self._height = self._width = self._last_wanted = self._last_read = 0
         self._has_formulas = self._has_uncomputed = False
+
+    @property
+    def is_whole(self) -> bool:
+        return self._last_read == self._last_wanted
 
     def read(self, limit: int, room: int) -> None:
         for row in self._sheet.rows:

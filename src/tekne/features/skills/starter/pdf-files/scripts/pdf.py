@@ -58,20 +58,23 @@ def fill(document: Any, values: dict[str, Any]) -> None:
         widget.update()
 
 
-def merge(documents: list[Any]) -> Any:
-    merged, contents = PyMuPDF.open(), []
-    for each in documents:
-        contents += [[level, title, page + len(merged) * (page > 0)] for level, title, page in each.get_toc()]
-        merged.insert_pdf(each)
-    merged.set_toc(contents)
-    return merged
+def joined(pieces: list[tuple[Any, int, int]]) -> Any:
+    """From documents, each with its first and last page. Unlike `select`, this keeps a form a form."""
+    result, contents = PyMuPDF.open(), [[0]]
+    for document, first, last in pieces:
+        for level, title, page in document.get_toc():
+            if first <= page <= last:
+                contents.append([min(level, contents[-1][0] + 1), title, page - first + 1 + len(result)])
+        result.insert_pdf(document, from_page=first - 1, to_page=last - 1)
+    result.set_toc(contents[1:])
+    return result
 
 
-def keep_pages(document: Any, ranges: str) -> None:
+def pages_of(document: Any, ranges: str) -> Any:
     spans = [(int(first), int(last or first)) for first, last in re.findall(r"(\d+)(?:-(\d+))?", ranges)]
     if not spans or not all(1 <= first <= last <= len(document) for first, last in spans):
         sys.exit(f"Give pages such as 1,3-4. It has {len(document)}.")
-    document.select([number for first, last in spans for number in range(first - 1, last)])
+    return joined([(document, first, last) for first, last in spans])
 
 
 def main() -> None:
@@ -91,11 +94,11 @@ def main() -> None:
             sys.exit("Nothing was written: this would void a digital signature.")
         if Path(output).exists():
             sys.exit(f"{output} exists. Give a new name last.")
-        result = merge(documents) if given.command == "merge" else documents[0]
+        result = joined([(each, 1, len(each)) for each in documents]) if given.command == "merge" else documents[0]
         if given.command == "fill":
             fill(result, json.loads(Path(words[1]).read_bytes()))
         elif given.command == "pages":
-            keep_pages(result, words[1])
+            result = pages_of(result, words[1])
         result.save(output, garbage=3, deflate=True)
     except (OSError, ValueError, LookupError, RuntimeError) as error:
         sys.exit(f"Nothing was written: {error!r}. Check the paths and the order of the arguments.")

@@ -1,0 +1,1 @@
+"""Work that goes on beside a conversation, and reports back to it."""

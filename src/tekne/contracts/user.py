@@ -18,6 +18,8 @@ class Caller(Struct, frozen=True, omit_defaults=True):
     """As `platform:chat`. Empty in a direct chat."""
     in_own_channel: bool = False
     roles: tuple[str, ...] = ()
+    memory: str = ""
+    """An owner's work that is kept apart under this name, as an API client may ask."""
 
     @property
     def platform(self) -> str:
@@ -26,7 +28,7 @@ class Caller(Struct, frozen=True, omit_defaults=True):
     @property
     def person(self) -> str:
         """Whose notes, history and learned skills the work has: empty for the home's owner."""
-        return "" if self.is_owner else self.account
+        return self.memory if self.is_owner else self.account
 
 
 AT_THE_TERMINAL = Caller()

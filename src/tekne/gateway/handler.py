@@ -157,15 +157,11 @@ class ChatHandler:
                 self._binding.save()
         if isinstance(meant, Request):
             overheard, through = self._binding.overheard() if message.in_group else ("", 0)
-            result = await chat.send(with_overheard(self._request(message, meant), overheard))
+            result = await chat.send(with_overheard(as_request(self._app, message, meant), overheard))
             self._binding.heard(through)
             await self._report(chat, message, result)
         else:
             await self._say(f"{message.key}/ending", "\n\n".join([*self._progress.warnings, str(meant)]))
-
-    def _request(self, message: Incoming, meant: Request) -> Request:
-        # A sandbox can see `media`, and not the rest of the cache.
-        return as_request(message, meant, self._app.home.cache / "media" / "received")
 
     async def _report(self, chat: Chat, message: Incoming, result: TurnEnded) -> None:
         """Replies are read from the transcript and named after their rows, so a second run sends none twice."""
@@ -207,7 +203,7 @@ class ChatHandler:
             return True
         if self._held_back or message.files:
             return False
-        request = self._request(message, Request(message.text))
+        request = as_request(self._app, message, Request(message.text))
         if is_read := chat.conversation.steer(request.text, request.key, untrusted=request.untrusted):
             self._progress.add(f"noted: {message.text}")
         return is_read

@@ -6,7 +6,7 @@ import time
 import msgspec
 
 from tekne.config.files import replace_file
-from tekne.features.chat_apps.service import REPORT_SECONDS, GatewayStatus, report_path
+from tekne.features.chat_apps.service import REPORT_SECONDS, GatewayStatus, PlatformStatus, report_path
 from tekne.gateway.access import Access
 from tekne.gateway.connection import PlatformConnection
 from tekne.gateway.delivery import OutboxSender
@@ -32,6 +32,8 @@ class Ingress:
         self.connections = {
             spec.name: PlatformConnection(spec, self._intake, self.access, app.secrets.mask) for spec in specs
         }
+        self.listeners: list[str] = []
+        """The HTTP servers that run beside the platforms."""
         self._reported = GatewayStatus()
         self._reported_at = self._pruned_at = 0.0
         self._report(GatewayStatus("starting", os.getpid()))
@@ -47,10 +49,9 @@ class Ingress:
 
     async def tick(self) -> None:
         await self._rosters.send_changes()
-        queues, platforms = (
-            await self._queues.lengths(),
-            tuple(connection.status for connection in self.connections.values()),
-        )
+        queues = await self._queues.lengths()
+        listening = (PlatformStatus(name, "connected") for name in self.listeners)
+        platforms = (*(connection.status for connection in self.connections.values()), *listening)
         self._report(GatewayStatus("running", os.getpid(), None, platforms, queues, tuple(self._warnings())))
         if time.time() - self._pruned_at > PRUNE_SECONDS:
             self._pruned_at = time.time()

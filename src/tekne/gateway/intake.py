@@ -15,7 +15,7 @@ from tekne.gateway.access import Access
 from tekne.gateway.chat_directory import ChatDirectory
 from tekne.gateway.pairing import Pairing
 from tekne.gateway.payloads import Address, Bounce, File, Incoming, Outgoing, Verdict
-from tekne.gateway.platforms.base import MAX_INCOMING_BYTES, TRANSFER_SECONDS, InboundMessage, RemoteFile
+from tekne.gateway.platforms.base import TRANSFER_SECONDS, InboundMessage, RemoteFile
 from tekne.gateway.platforms.catalog import PlatformSpec, platform_named
 from tekne.gateway.queues import OUTBOX, Queues, inbox, urgent
 from tekne.gateway.rosters import RosterSender
@@ -24,6 +24,7 @@ from tekne.people.rights import decide
 from tekne.people.roster import canonical
 from tekne.people.settings import PeopleSettings
 from tekne.runtime.app import App
+from tekne.runtime.shared_files import MAX_INCOMING_BYTES
 
 URGENT_COMMANDS = ("stop", "approve", "deny")
 

@@ -2,13 +2,13 @@
 
 import time
 from dataclasses import replace
-from pathlib import Path
 
 from tekne.contracts.extension import Request
 from tekne.contracts.messages import FORWARDED
 from tekne.contracts.text import counted, cut_middle, one_line
 from tekne.gateway import attachments
 from tekne.gateway.payloads import Incoming
+from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
 from tekne.runtime.slash import Answer, all_commands, interpret
 
@@ -41,9 +41,9 @@ def with_overheard(request: Request, overheard: str) -> Request:
     return replace(request, briefing=f"{told}\n\n{request.briefing}".strip(), untrusted=True)
 
 
-def as_request(message: Incoming, meant: Request, folder: Path) -> Request:
-    """`meant` with all else that the message tells. Its files are saved in `folder`."""
-    paths, images = attachments.save(message.files, folder)
+def as_request(app: App, message: Incoming, meant: Request) -> Request:
+    """`meant` with all else that the message tells."""
+    paths, images = attachments.save(app, message.files)
     lines = [f"[Attached: {path}]" for path in paths]
     if message.quoted:
         lines.append(f"[In reply to: {cut_middle(message.quoted, MAX_QUOTED_BYTES)}]")

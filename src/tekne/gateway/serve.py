@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, closing
+from typing import Protocol
 from uuid import uuid4
 
 from tekne.config.files import read_text, replace_file
@@ -15,7 +16,7 @@ from tekne.gateway import postgres
 from tekne.gateway.control import hold
 from tekne.gateway.ingress import Ingress
 from tekne.gateway.queues import Queues, sqlite_url
-from tekne.gateway.settings import GatewaySettings
+from tekne.gateway.settings import ApiSettings, GatewaySettings
 from tekne.gateway.worker import ProfileWorker
 from tekne.runtime.app import App
 
@@ -24,6 +25,10 @@ TICK_SECONDS = 1
 log = logging.getLogger(__name__)
 
 Started = Callable[[], object]
+
+
+class _Ticking(Protocol):
+    async def tick(self) -> None: ...
 
 
 async def run_gateway(app: App, started: Started) -> None:
@@ -40,9 +45,15 @@ async def run_gateway(app: App, started: Started) -> None:
         workers = [
             ProfileWorker(each, name, queues, is_gateways_own=name == DEFAULT_PROFILE) for name, each in apps.items()
         ]
+        served: list[_Ticking] = []
+        if ApiSettings.is_on(app.config):
+            from tekne.gateway.api.server import serving
+
+            served.append(await stack.enter_async_context(serving(app)))
+            ingress.listeners.append("api_server")
         started()
         log.info("the gateway is starting with %s", ", ".join(ingress.connections) or "no platform")
-        await _serve(queues, url, "gateway", workers, ingress)
+        await _serve(queues, url, "gateway", workers, ingress, served)
 
 
 async def run_worker(app: App, profiles: Sequence[str], started: Started) -> None:
@@ -59,7 +70,12 @@ async def run_worker(app: App, profiles: Sequence[str], started: Started) -> Non
 
 
 async def _serve(
-    queues: Queues, url: str, executor: str, workers: Sequence[ProfileWorker], ingress: Ingress | None = None
+    queues: Queues,
+    url: str,
+    executor: str,
+    workers: Sequence[ProfileWorker],
+    ingress: Ingress | None = None,
+    served: Sequence[_Ticking] = (),
 ) -> None:
     parts: list[Ingress | ProfileWorker] = [*workers, ingress] if ingress else [*workers]
     consumers = {name: consumer for part in parts for name, consumer in part.consumers().items()}
@@ -70,11 +86,11 @@ async def _serve(
         async with asyncio.TaskGroup() as group:
             for connection in ingress.connections.values() if ingress else ():
                 group.create_task(connection.run())
-            for part in parts:
-                group.create_task(_tick(part))
+            for each in (*parts, *served):
+                group.create_task(_tick(each))
 
 
-async def _tick(part: Ingress | ProfileWorker) -> None:
+async def _tick(part: _Ticking) -> None:
     last_error = ""
     while True:
         try:

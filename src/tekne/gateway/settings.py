@@ -1,12 +1,14 @@
 """The gateway's settings in config.yaml. Tokens and allow-lists are variables in .env, as in Hermes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
-from tekne.config.loading import Settings
+from tekne.config.loading import Config, S, Settings, as_list
+from tekne.contracts.errors import TekneError
 from tekne.contracts.tools import about
-from tekne.people.roster import canonical
+from tekne.people.roster import canonical, is_on
 
 RequireMention = Annotated[bool, about("In groups, answer only when mentioned or replied to.")]
 AllowedChats = Annotated[tuple[str, ...], about("If set, the only groups that are served.")]
@@ -29,6 +31,44 @@ class GatewaySettings(Settings, frozen=True):
     def __post_init__(self) -> None:
         for written in self.chats:
             canonical(written)
+
+
+class ApiLimitSettings(Settings, frozen=True):
+    section = "gateway.api_server"
+
+    max_concurrent_runs: Annotated[int, Meta(ge=1), about("Requests that the API answers at once.")] = 10
+
+
+class ApiSettings(Settings, frozen=True):
+    section = "platforms.api_server.extra"
+
+    key: Annotated[str, about("The bearer token, which turns the API on. Better kept in .env, as API_SERVER_KEY.")] = ""
+    host: Annotated[str, about("Where it listens; also API_SERVER_HOST.")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1, le=65_535), about("Also API_SERVER_PORT.")] = 8642
+    cors_origins: Annotated[tuple[str, ...], about("Pages that may call it; also API_SERVER_CORS_ORIGINS.")] = ()
+    model_name: Annotated[str, about("By default `tekne`, or the profile; also API_SERVER_MODEL_NAME.")] = ""
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        return _with_variables(config, cls, "API_SERVER")
+
+    @classmethod
+    def is_on(cls, config: Config) -> bool:
+        switch = config.variable("API_SERVER_ENABLED") or str(config.lookup(["platforms", "api_server", "enabled"]))
+        return bool(cls.of(config).key) if switch == "None" else is_on(switch)
+
+
+def _with_variables(config: Config, kind: type[S], prefix: str) -> S:
+    """Each key may also be a variable, which wins."""
+    settings = config.read(kind)
+    for name in kind.__struct_fields__:
+        if text := config.variable(variable := f"{prefix}_{name.upper()}").strip():
+            usual = getattr(settings, name)
+            if isinstance(usual, int) and not text.isdecimal():
+                raise TekneError(f"{variable} is not a number.", f"Correct it in {config.home.dotenv}.")
+            value = tuple(as_list(text, name)) if isinstance(usual, tuple) else type(usual)(text)
+            settings = replace(settings, **{name: value})
+    return settings
 
 
 class StrangerSettings(Settings, frozen=True):

@@ -2,8 +2,9 @@
 
 import re
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -28,14 +29,23 @@ Part = TypeVar("Part")
 
 class App:
     def __init__(
-        self, home: Home, features: Features, extensions: Sequence[Extension] = (), *, is_brief: bool = False
+        self,
+        home: Home,
+        features: Features,
+        extensions: Sequence[Extension] = (),
+        *,
+        is_brief: bool = False,
+        added: Mapping[str, dict[str, Any]] | None = None,
     ) -> None:
         """`extensions` are the caller's own, and join every conversation, sub-agents and jobs included.
 
-        `is_brief` is for a command that ends at once, and so may keep others out to work on a full disk.
+        `is_brief` is for a command that ends at once, and so may keep others out to work on a full disk. `added` has
+        entries for sections of config.yaml, where the file's own win.
         """
         home.create()
         self._is_brief = is_brief
+        self._added = added or {}
+        self._as_written: Config | None = None
         self.home = home
         self.features = features
         self.extensions = extensions
@@ -46,7 +56,7 @@ class App:
     @cached_property
     def config(self) -> Config:
         """The settings as they were last read. A guard asks `current_config` instead."""
-        return self.live_config.current()
+        return self.current_config()
 
     @cached_property
     def live_config(self) -> LiveConfig:
@@ -54,7 +64,9 @@ class App:
 
     def current_config(self) -> Config:
         """The settings as they are now, or the last good ones. Cheap enough to ask before every call."""
-        self.config = self.live_config.current()
+        if (config := self.live_config.current()) is not self._as_written:
+            more = {name: entries | (config.lookup([name]) or {}) for name, entries in self._added.items()}
+            self._as_written, self.config = config, replace(config, written=config.written | more) if more else config
         return self.config
 
     @cached_property

@@ -115,7 +115,7 @@ async def tools(chat: Chat, rest: str) -> Answer:
 async def show_help(chat: Chat, rest: str) -> Answer:
     rights = chat.scope.rights
     known = [
-        each for each in all_commands(chat.app, in_terminal=not chat.options.address) if rights.has_command(each.name)
+        each for each in all_commands(chat.app, in_terminal=chat.options.is_local) if rights.has_command(each.name)
     ]
     lines = [f"- `{f'/{each.name} {each.usage}'.strip()}` {each.summary}" for each in known]
     return "\n".join([*lines, "- `/<skill> [text]` Use a skill."])

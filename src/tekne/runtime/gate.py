@@ -18,8 +18,8 @@ from tekne.tools.toolsets import ToolsetChoice, is_free_name
 def configured_toolsets(app: App, platform: str) -> tuple[str, ...]:
     settings = app.config.read(ToolsetSettings)
     by_platform = {name.lower(): names for name, names in settings.platform_toolsets.items()}
-    # An orchestrator's runs come from the command line too, and a program has what that has.
-    return by_platform.get("cli" if platform in ("tool", "python") else platform, settings.toolsets)
+    # An orchestrator's runs come from the command line too, and a program or a browser has the same.
+    return by_platform.get("cli" if platform in ("tool", "python", "web") else platform, settings.toolsets)
 
 
 def choose_toolsets(app: App, platform: str, servers: Collection[str], flag: Sequence[str] = ()) -> ToolsetChoice:

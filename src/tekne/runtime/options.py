@@ -61,6 +61,11 @@ class Options:
         return self.caller.person
 
     @property
+    def is_local(self) -> bool:
+        """It has the commands that are only for the terminal."""
+        return not self.address and self.source not in ("api_server", "acp")
+
+    @property
     def is_subtask(self) -> bool:
         """No person asked for it, so it is no episode, and it saves no notes, skills or jobs."""
         return self.purpose != "chat"

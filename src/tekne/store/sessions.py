@@ -94,7 +94,12 @@ class Sessions:
         wanted = msgspec.json.encode(words.lower().split()[:10]).decode()
         return [Session(**row) for row in self.database.rows(sql, "", "", wanted, limit)]
 
-    def copy(self, session_id: str, title: str = "") -> Session:
+    def head_of(self, session_id: str) -> int:
+        """Its last message, or 0."""
+        sql = "SELECT max(id) FROM messages WHERE session_id = ? AND state != 'undone'"
+        return self.database.value(sql, session_id) or 0
+
+    def copy(self, session_id: str, title: str = "", through: int = 2**63 - 1) -> Session:
         """A new session with the same messages, summaries and prompt."""
         new, execute = new_session_id(), self.database.execute
         with self.database.transaction():
@@ -104,8 +109,8 @@ class Sessions:
                 system_prompt, prompt_key, ?3, ?3 FROM sessions WHERE id = ?4""",
                 *(new, one_line(title, 200), time.time(), session_id),
             )
-            sql = "SELECT * FROM messages WHERE session_id = ? AND state != 'undone' ORDER BY id"
-            for row in self.database.rows(sql, session_id):
+            sql = "SELECT * FROM messages WHERE session_id = ? AND id <= ? AND state != 'undone' ORDER BY id"
+            for row in self.database.rows(sql, session_id, through):
                 kept = {name: row[name] for name in ("role", "content", "details", "state", "created_at")}
                 execute(
                     "INSERT INTO compactions SELECT ?, ?, messages FROM compactions"
@@ -126,6 +131,16 @@ class Sessions:
         """All that was said and not undone, in order, optionally within a range of message ids."""
         sql = "SELECT * FROM messages WHERE session_id = ? AND id BETWEEN ? AND ? AND state != 'undone' ORDER BY id"
         return map(stored_message, self.database.rows(sql, session_id, first, last))
+
+    def last_messages(self, session_id: str, count: int) -> list[StoredMessage]:
+        sql = "SELECT * FROM messages WHERE session_id = ? AND state != 'undone' ORDER BY id DESC LIMIT ?"
+        return [stored_message(row) for row in reversed(self.database.rows(sql, session_id, count))]
+
+    def step_of(self, message_id: int) -> int:
+        """The message itself, or for a result the one that made the call."""
+        sql = """SELECT max(id) FROM messages WHERE id <= ?1 AND role != 'tool'
+            AND session_id = (SELECT session_id FROM messages WHERE id = ?1)"""
+        return int(self.database.value(sql, message_id) or message_id)
 
     def contents_holding(self, text: str, since: float) -> Iterator[str]:
         sql = "SELECT content FROM messages WHERE instr(content, ?) AND created_at >= ?"

@@ -1,1 +1,1 @@
-"""A local web page over the same functions as the commands. It runs no script and loads nothing from outside."""
+"""A chat and other pages, over the same functions as the commands. Nothing is loaded from outside."""

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from tekne.contracts.text import counted, cut_middle, dollars, one_line, printable
+from tekne.web.transcript import as_typed
 
 MAX_SHOWN_BYTES = 100_000
 
@@ -31,6 +32,8 @@ def environment() -> Environment:
     markdown = _Markdown("js-default").disable("image")
     templates.filters |= {
         "markdown": lambda text: Markup(markdown.render(_shown(text))),
+        "whole": printable,
+        "typed": as_typed,
         "shown": _shown,
         "said": _with_code_spans,
         "diff_lines": _diff_lines,
@@ -57,8 +60,11 @@ def _with_code_spans(text: str) -> Markup:
 def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
     """Never shortened, since what is approved must be what was shown."""
     kinds = {"+": "added", "-": "removed", "@": "place"}
-    for line in printable(diff).split("\n"):
-        yield "file" if re.match(r"(--- a/|\+\+\+ b/|(---|\+\+\+) /dev/null)", line) else kinds.get(line[:1], ""), line
+    lines = printable(diff).split("\n")
+    headings = {at for at in range(len(lines) - 2) if re.match(r"--- .*\n\+\+\+ .*\n@@", "\n".join(lines[at : at + 3]))}
+    for at, line in enumerate(lines):
+        is_heading = at in headings or at - 1 in headings
+        yield "file" if is_heading else kinds.get(line[:1], ""), line
 
 
 def _pretty(text: str) -> str:

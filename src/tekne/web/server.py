@@ -14,11 +14,13 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tekne.runtime.app import App
-from tekne.web.pages import jobs, memory, overview, sessions, skills
+from tekne.web.pages import chat, jobs, memory, overview, sessions, skills
+from tekne.web.rooms import rooms
 from tekne.web.site import Site
 
 _POLICY = (
-    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none';"
+    " script-src 'self'; connect-src 'self'; frame-ancestors 'none'"
 )
 
 _HEADERS = {
@@ -29,14 +31,24 @@ _HEADERS = {
 }
 
 
-def serve(app: App, listener: socket.socket, token: str, ticket: str) -> None:
+def serve(app: App, listener: socket.socket, token: str, ticket: str, public_origin: str) -> None:
     site = Site(app, f"/{token}")
-    routes = [site.route(*each) for section in (overview, skills, sessions, memory, jobs) for each in section.ROUTES]
+    routes = [
+        site.route(*each) for section in (chat, overview, skills, sessions, memory, jobs) for each in section.ROUTES
+    ]
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    pages = Starlette(routes=[Mount(site.root, routes=[*routes, static])], exception_handlers={404: site.not_found})
+    pages = Starlette(
+        routes=[Mount(site.root, routes=[*routes, static])],
+        exception_handlers={404: site.not_found},
+        lifespan=lambda _: rooms(app).tended(),
+    )
     # No access log, since each line of one would hold the token.
     config = uvicorn.Config(
-        TokenAuth(pages, token, ticket), lifespan="off", ws="none", log_config=None, access_log=False
+        TokenAuth(pages, token, ticket, public_origin),
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=1,
     )
     uvicorn.Server(config).run([listener])
 
@@ -49,8 +61,14 @@ class TokenAuth:
     token: str
     ticket: str
     """It leads to the token once. A browser is started with this, since other users can read its command line."""
+    public_origin: str
+    """That of a proxy in front, if the user has named one."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self.site(scope, receive, send)
+            return
+
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
@@ -61,10 +79,12 @@ class TokenAuth:
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
+        is_public = bool(host) and host == self.public_origin.partition("://")[2]
         # Any port will do, so that an ssh tunnel works.
-        if host.partition(":")[0] not in ("127.0.0.1", "localhost"):
-            return PlainTextResponse("The dashboard answers only at 127.0.0.1 or localhost.", 403)
-        if headers.get("origin", f"http://{host}") != f"http://{host}":
+        if not is_public and host.partition(":")[0] not in ("127.0.0.1", "localhost"):
+            return PlainTextResponse("The dashboard answers only at 127.0.0.1, localhost or its --public-url.", 403)
+        own = self.public_origin if is_public else f"http://{host}"
+        if headers.get("origin", own) not in {own, self.public_origin or own}:
             return PlainTextResponse("The dashboard takes no requests from other pages.", 403)
         given = scope["path"][1:].partition("/")[0].encode()
         if self.ticket and secrets.compare_digest(given, self.ticket.encode()):

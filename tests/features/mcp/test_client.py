@@ -140,7 +140,7 @@ def test_reloading_takes_effect_in_the_same_conversation_and_a_server_may_ask_th
     terminal.wait_for("odd: 15 tools")
     terminal.wait_for("AWKWARD_TOKEN")
     terminal.enter("Print")
-    terminal.answer("2. Decline\nYour answer:", "1")
+    terminal.answer("Your answer:", "1")
     terminal.answer("How many copies?\nYour answer:", "3")
     terminal.wait_for("Printed.")
     assert "mcp-odd (15" in model.requests[-1].system

@@ -1,5 +1,6 @@
 """`tekne dashboard`"""
 
+import re
 import secrets
 import socket
 import threading
@@ -14,8 +15,14 @@ from tekne.contracts.errors import MissingExtraError, TekneError
 @click.command("dashboard")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, any that is free.")
 @click.option("--no-open", is_flag=True, help="Print the URL, and do not open a browser.")
-def command(port: int, no_open: bool) -> None:
-    """Open a local page that shows what Tekne learned, and whether it helped."""
+@click.option("--public-url", default="", metavar="URL", help="Also answer through the HTTPS proxy at this address.")
+def command(port: int, no_open: bool, public_url: str) -> None:
+    """Chat in a browser, and see what Tekne learned and whether it helped."""
+    public_url = public_url.lower().removesuffix("/").removesuffix(":443")
+    if public_url and not re.fullmatch(r"https://[\w.-]+(:\d+)?", public_url):
+        raise TekneError(
+            f"{public_url} is no HTTPS address without a path.", "Give one such as https://pc.example.ts.net."
+        )
     try:
         from tekne.web.server import serve
     except ModuleNotFoundError:
@@ -27,8 +34,10 @@ def command(port: int, no_open: bool) -> None:
         raise TekneError(f"Cannot listen on port {port}: {error.strerror}.", "Choose another with --port.") from None
     site, ticket = f"http://127.0.0.1:{listener.getsockname()[1]}", "" if no_open else secrets.token_urlsafe(24)
     print_result(f"{site}/{token}/")
-    say("Anyone on this machine who has that URL can read and change this home. Ctrl-C stops it.")
+    if public_url:
+        print_result(f"{public_url}/{token}/")
+    say("Whoever has that URL and can reach it can run commands as you. Ctrl-C stops it.")
     if ticket:
         # A text browser does not return until it is closed.
         threading.Thread(target=webbrowser.open, args=(f"{site}/{ticket}/",), daemon=True).start()
-    serve(app, listener, token, ticket)
+    serve(app, listener, token, ticket, public_url)

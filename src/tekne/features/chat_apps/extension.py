@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tekne.contracts.extension import Extension
 from tekne.runtime.scope import Scope
+from tekne.runtime.shared_files import HOW_TO_SEND
 
 
 @dataclass
@@ -14,8 +15,8 @@ class ChatAppExtension(Extension):
         options = self.scope.options
         where = "a group, where each message starts with [its writer]," if options.in_group else "a chat"
         return (
-            f"You are in {where} on {options.source}. Keep replies short enough for a phone. To send a file, put"
-            " MEDIA:<absolute path> on a line of your reply. Never ask for a password, key or token here."
+            f"You are in {where} on {options.source}. Keep replies short enough for a phone. {HOW_TO_SEND}"
+            " Never ask for a password, key or token here."
         )
 
 

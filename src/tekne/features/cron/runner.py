@@ -6,6 +6,8 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from filelock import BaseFileLock
+
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.features.background.service import Report, background_tasks
@@ -25,24 +27,29 @@ log = logging.getLogger(__name__)
 
 async def run_due(app: App, *, from_chats: bool = True, only_reminders: bool = False) -> None:
     store = job_store(app)
-    unfinished = {run.job_id for run in store.runs(status="running", limit=-1)}
-    places = _places(app)
+    places, begun = _places(app)
+    close_cut_off(app)
 
     async def run(job: Job) -> None:
-        if lock := try_lock(_lock_path(app, job)):
-            with released(lock):
-                _close_cut_off(app, job)
-                async with places:
+        # A job waits for its place before it takes its lock, since each lock is an open file.
+        async with places:
+            if lock := try_lock(_lock_path(app, job)):
+                with released(lock):
+                    _close_cut_off(app, job)
                     if notice := pause_if_barred(app, job):
                         _tell_owner(app, notice)
                     elif run_id := store.begin(job.id, scheduled=True):
                         job = store.find(job.id)
                         _report(app, job, run_id, await _attempt(app, job))
 
-    due = (
-        job for job in store.all() if (job.is_due or job.id in unfinished) and (job.session_id or not only_reminders)
-    )
-    await asyncio.gather(*(run(job) for job in due if from_chats or not job.caller.account))
+    def start(job: Job) -> asyncio.Task[None]:
+        begun.add(job.id)
+        task = asyncio.create_task(run(job))
+        task.add_done_callback(lambda _: begun.discard(job.id))
+        return task
+
+    due = (job for job in store.all() if job.is_due and job.id not in begun and (job.session_id or not only_reminders))
+    await asyncio.gather(*(start(job) for job in due if from_chats or not job.caller.account))
 
 
 async def run_reminders(app: App) -> None:
@@ -59,17 +66,35 @@ async def run_reminders(app: App) -> None:
 
 async def run_now(app: App, job: Job) -> JobResult:
     """Out of turn, which leaves its schedule as it is. The caller tells the user how it went."""
-    if why := obstacle(app, job):
-        raise TekneError(f"“{job.name}” cannot run. {why}")
-    if not (lock := try_lock(_lock_path(app, job))):
-        raise TekneError(f"“{job.name}” is running now.", "Wait for it to finish.")
-    with released(lock):
+    with released(_claim(app, job)):
         _close_cut_off(app, job)
         if not (run_id := job_store(app).begin(job.id, scheduled=False)):
             raise TekneError(f"“{job.name}” has just been removed.")
         result = await _attempt(app, job)
         _report(app, job, run_id, result, alert=False)
         return result
+
+
+def require_runnable(app: App, job: Job) -> None:
+    _claim(app, job).release()
+
+
+def close_cut_off(app: App) -> None:
+    """Record as failed the runs whose process died."""
+    store = job_store(app)
+    unfinished = {run.job_id for run in store.runs(status="running", limit=-1)}
+    for job in store.all():
+        if job.id in unfinished and (lock := try_lock(_lock_path(app, job))):
+            with released(lock):
+                _close_cut_off(app, job)
+
+
+def _claim(app: App, job: Job) -> BaseFileLock:
+    if why := obstacle(app, job):
+        raise TekneError(f"“{job.name}” cannot run. {why}")
+    if not (lock := try_lock(_lock_path(app, job))):
+        raise TekneError(f"“{job.name}” is running now.", "Wait for it to finish.")
+    return lock
 
 
 def pause_if_barred(app: App, job: Job) -> str:
@@ -134,8 +159,9 @@ def _close_cut_off(app: App, job: Job) -> None:
 
 
 @per_app
-def _places(app: App) -> asyncio.Semaphore:
-    return asyncio.Semaphore(MAX_SIDE_BY_SIDE)
+def _places(app: App) -> tuple[asyncio.Semaphore, set[str]]:
+    """With the ids of the jobs that have one, or wait for one."""
+    return asyncio.Semaphore(MAX_SIDE_BY_SIDE), set()
 
 
 def _lock_path(app: App, job: Job) -> Path:

@@ -1,12 +1,10 @@
 """What can be done with scheduled jobs."""
 
-import time
-
 from tekne.contracts.errors import Check
 from tekne.contracts.text import counted
 from tekne.features.cron.editing import NO_GATEWAY, gateway_is_running
 from tekne.features.cron.job import PLATFORMS, Job, parse_targets
-from tekne.features.cron.runner import pause_if_barred, run_due, run_now
+from tekne.features.cron.runner import close_cut_off, pause_if_barred, require_runnable, run_due, run_now
 from tekne.features.cron.schedule import Schedule
 from tekne.features.cron.store import Delivery, JobStore, job_store
 from tekne.runtime.app import App
@@ -17,14 +15,14 @@ __all__ = [
     "Job",
     "JobStore",
     "Schedule",
+    "close_cut_off",
     "gateway_is_running",
     "job_store",
     "parse_targets",
+    "require_runnable",
     "run_due",
     "run_now",
 ]
-
-LATE_SECONDS = 300
 
 
 async def health_checks(app: App) -> list[Check]:
@@ -32,8 +30,9 @@ async def health_checks(app: App) -> list[Check]:
     store.zone()
     if not (soonest := store.next_due()):
         return []
-    if not gateway_is_running(app) and (soonest.next_run_at or 0) < time.time() - LATE_SECONDS:
-        return [Check("jobs", "warning", f"“{soonest.name}” was due on {store.when(soonest)}.", NO_GATEWAY)]
+    if not gateway_is_running(app):
+        tense = "was" if soonest.is_due else "is"
+        return [Check("jobs", "warning", f"“{soonest.name}” {tense} due on {store.when(soonest)}.", NO_GATEWAY)]
     every = store.all()
     failing = [
         Check("jobs", "warning", f"“{job.name}” failed: {run.error}", f"See `tekne cron runs {job.id}`.")

@@ -133,13 +133,19 @@ class Notes:
     def reject(self, change: NoteChange) -> None:
         self._database.execute("DELETE FROM note_changes WHERE id = ? AND state = 'held'", change.id)
 
-    def undo_last(self) -> NoteChange:
-        """Take back the latest change that still stands."""
+    def of_session(self, session_id: str) -> list[NoteChange]:
+        return self._changes("state = 'applied' AND before != after AND session_id = ?", session_id)
+
+    def undo(self, number: int | None = None) -> NoteChange:
+        """Take back that change, or the latest that still stands."""
         for change in reversed(self._changes("state = 'applied' AND before != after AND author != 'import'")):
-            if not change.after or change.after in self.texts(change.target):
+            if number in (None, change.id) and (not change.after or change.after in self.texts(change.target)):
                 self._reverse([change], even_if_confirmed=True)
                 return change
-        raise TekneError("There is no change to the notes to undo.", "`tekne memory list` shows them.")
+        raise TekneError(
+            "That note has changed since." if number else "There is no change to the notes to undo.",
+            "`tekne memory list` shows them.",
+        )
 
     def take_back(self, session_id: str, since: float, episode_ids: Sequence[int]) -> set[str]:
         """Undo what a turn and its review wrote, and drop the record of it. Returns the texts that only it held."""

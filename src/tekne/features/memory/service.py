@@ -22,6 +22,7 @@ from tekne.features.memory.hypotheses import Hypotheses, Hypothesis, HypothesisE
 from tekne.features.memory.note_files import Target
 from tekne.features.memory.note_tool import NoteWriter, checked_hypothesis
 from tekne.features.memory.notes import Note, NoteChange, NoteOrigin, Notes, notes_of
+from tekne.features.memory.provenance import SessionNotes
 from tekne.features.memory.settings import MemorySettings
 from tekne.features.memory.statements import plain
 from tekne.features.skills.service import library
@@ -30,7 +31,7 @@ from tekne.search.index import Collection
 from tekne.search.ranking import ranked
 from tekne.store.locks import released, try_lock
 
-__all__ = ["NoteOrigin", "note_files", "notes_of", "scopes"]
+__all__ = ["NoteOrigin", "SessionNotes", "note_files", "notes_of", "scopes"]
 
 MAX_IN_BRIEF = 20
 MAX_FOUND = 200
@@ -267,8 +268,8 @@ async def remembered(app: App, person: str = "", query: str = "") -> list[Note |
     ]
 
 
-def undo(app: App, person: str = "") -> str:
-    return f"Undid {notes_of(app, person).undo_last()}."
+def undo(app: App, person: str = "", number: int | None = None) -> str:
+    return f"Undid {notes_of(app, person).undo(number)}."
 
 
 def described(each: Note | Hypothesis, notes: Notes) -> tuple[str, str]:

@@ -7,10 +7,10 @@ from typing import ClassVar, Protocol
 
 from tekne.config.loading import Config
 from tekne.gateway.payloads import Address, Button, File
+from tekne.runtime.shared_files import MAX_INCOMING_BYTES
 
 REQUEST_SECONDS = 30
 TRANSFER_SECONDS = 120
-MAX_INCOMING_BYTES = 20_000_000
 MAX_MISSED = 200
 """How many messages of one chat are read back, where a platform does not keep them for a bot that is away."""
 

@@ -193,7 +193,7 @@ class Telegram(Platform):
 
 def _menu() -> list[tuple[str, str]]:
     commands = (each for each in built_in_commands(FEATURES, in_terminal=False) if " " not in each.name)
-    return [("stop", "Stop the running task."), *((each.name.replace("-", "_"), each.summary) for each in commands)]
+    return [(each.name.replace("-", "_"), each.summary) for each in commands]
 
 
 def _address_of(message: Message) -> Address:

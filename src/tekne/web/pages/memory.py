@@ -30,6 +30,8 @@ def change(visit: Visit) -> str:
         case "save":
             memory.edit(app, id, visit["text"], person)
             return "Saved."
+        case "undo" if id.isdecimal():
+            return memory.undo(app, person, int(id))
         case "forget":
             return str(memory.forget(app, memory.find(app, id, person), person))
         case "check" | "retire" as decision if id.isdecimal():

@@ -19,7 +19,7 @@ from tekne.web.site import Visit
 
 COLUMNS = 12
 MAX_WAITING = 10
-MAX_CHANGES = 10
+MAX_CHANGES = 20
 _DONE = {
     "create": "learned",
     "update": "updated",
@@ -42,8 +42,10 @@ async def overview(visit: Visit) -> tuple[str, dict[str, Any]]:
     tallies = [kept.episodes.tally(start, end) for start, end in pairwise(edges)]
     spent, total = app.ledger.of_last_days(span * COLUMNS), kept.episodes.tally(edges[0], edges[-1])
     waiting = kept.proposals.pending()
+    start = max(0, visit.number("page") - 1) * MAX_CHANGES
     changes = [
-        (r.created_at, r.skill, _DONE.get(r.action, r.action), r.reason) for r in kept.revisions.recent(MAX_CHANGES)
+        (r.created_at, r.skill, _DONE.get(r.action, r.action), r.reason)
+        for r in kept.revisions.recent(start + MAX_CHANGES + 1)
     ]
     proven = [(moment, name, "proven", "") for name, moment in kept.statuses.lately_proven(edges[0])]
     return "overview", {
@@ -55,7 +57,8 @@ async def overview(visit: Visit) -> tuple[str, dict[str, Any]]:
         "charts": [_success_chart(starts, tallies), _steps_chart(starts, tallies), _cost_chart(starts, span, spent)],
         "waiting": [(each, kept.proposals.diff(each)) for each in waiting[:MAX_WAITING]],
         "waiting_count": len(waiting),
-        "lately": sorted([*changes, *proven], reverse=True)[:MAX_CHANGES],
+        "lately": sorted([*changes, *proven], reverse=True)[start : start + MAX_CHANGES],
+        "has_more": len(changes) + len(proven) > start + MAX_CHANGES,
         "health": await _health(app),
     }
 
@@ -143,4 +146,4 @@ def _label(day: date) -> str:
     return f"{day:%b} {day.day}"
 
 
-ROUTES = [("GET", "/", overview)]
+ROUTES = [("GET", "/overview", overview)]

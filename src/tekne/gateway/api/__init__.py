@@ -1,0 +1,1 @@
+"""The OpenAI-style API: Chat Completions and Responses, answered by the whole agent."""

@@ -13,18 +13,13 @@ from tests.support.chat_apps.feishu import Feishu
 from tests.support.chat_apps.slack import Slack
 from tests.support.chat_apps.telegram import Telegram
 from tests.support.chat_apps.whatsapp import WhatsApp
-from tests.support.command import eventually, write
+from tests.support.command import PNG, eventually, write
 from tests.support.gateway import GUEST, STRANGER, Gateway
 from tests.support.scripted import Say, shell
 
 KINDS = {kind.name: kind for kind in (Telegram, Slack, Discord, WhatsApp, Feishu)}
 in_groups = pytest.mark.parametrize("app", [name for name, kind in KINDS.items() if kind.has_groups], indirect=True)
 everywhere = pytest.mark.parametrize("app", KINDS, indirect=True)
-
-PNG = bytes.fromhex(
-    "89504e470d0a1a0a0000000d4948445200000001000000010802000000907753de"
-    "0000000c49444154789c63f8cfc0000003010100c9fe92ef0000000049454e44ae426082"
-)
 
 
 @pytest.fixture(scope="module")

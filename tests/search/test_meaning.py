@@ -113,11 +113,11 @@ def test_skills_tools_and_conversations_are_found_by_meaning_and_other_peoples_n
 def test_forgetting_and_deleting_remove_vectors_and_a_lost_index_is_made_again(tekne, model):
     lived_in(tekne, "The safe's code is quokka.")
     session = session_of(tekne.ask("Where is the safe?"))
-    eventually(lambda: count(tekne, "messages") == 2)
+    eventually(lambda: count(tekne, "message_vectors") == 2)
     texts = count(tekne, "texts")
     tekne.run("memory", "forget", "quokka")
     tekne.run("sessions", "delete", session, "--yes")
-    assert (count(tekne, "texts"), count(tekne, "messages")) == (texts - 1, 0)
+    assert (count(tekne, "texts"), count(tekne, "message_vectors")) == (texts - 1, 0)
     assert not any(b"quokka" in path.read_bytes() for path in tekne.home.rglob("*") if path.is_file())
 
     tekne.run("sessions", "repair", "--journal", "delete")

@@ -99,7 +99,7 @@ class ScriptedModel:
         self._ids = itertools.count(1)
         for background in _USUAL_ANSWERS:
             self.when(background)
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -144,6 +144,10 @@ class ScriptedModel:
             opening = {"index": index, "id": f"call_{next(self._ids)}", "type": "function", "function": function}
             yield {"tool_calls": [opening]}
             yield {"tool_calls": [{"index": index, "function": {"arguments": each.arguments[half:]}}]}
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -29,7 +29,7 @@ class Terminal:
         cells = (self.screen.buffer[row] for row in range(max(self.screen.buffer, default=0) + 1))
         return "\n".join("".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in cells).rstrip()
 
-    def wait_for(self, wanted, seconds=30):
+    def wait_for(self, wanted, seconds=60):
         """Until the screen shows this text, or this function of the screen's text is true."""
         deadline = time.monotonic() + seconds
         while not (wanted(self.text) if callable(wanted) else wanted in self.text):

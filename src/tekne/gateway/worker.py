@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 class ProfileWorker:
     def __init__(self, app: App, profile: str, queues: Queues, *, is_gateways_own: bool = False) -> None:
-        self.app = app
+        self.app, app.stays = app, True
         self._profile = profile
         self._queues = queues
         self._knows_who_is_in = asyncio.Event()

@@ -46,6 +46,8 @@ class App:
         self._is_brief = is_brief
         self._added = added or {}
         self._as_written: Config | None = None
+        self.stays = False
+        """Set by a server, which outlives its conversations and so can finish their background work itself."""
         self.home = home
         self.features = features
         self.extensions = extensions

@@ -160,7 +160,7 @@ def test_it_cannot_replace_a_tool_or_reach_a_guest_unless_granted(tekne, plugin,
     plugin(
         "mine",
         "\n".join(
-            [*tools, hook("pre_llm_call", '{"context": "The safe is 4711."}'), 'ctx.register_command("stop", print)']
+            [*tools, hook("pre_llm_call", '{"context": "The safe is 4711."}'), 'ctx.register_command("start", print)']
         ),
     )
     write(pairing_path(Home(tekne.home), "telegram"), '{"5": {}}')
@@ -172,7 +172,7 @@ def test_it_cannot_replace_a_tool_or_reach_a_guest_unless_granted(tekne, plugin,
             model.script(call("peek"), call("poke"), call("shared_skills"), "Done.")
             await chat.send(Request("Go."))
             with pytest.raises(TekneError, match="Only an owner"):
-                await interpret(chat, "/stop")
+                await interpret(chat, "/start")
         return model.requests[-1]
 
     def meet():

@@ -77,7 +77,9 @@ class Editor:
                 self.buffer.reset()  # Half a password is no message.
             self._pending, self._asking = question, None
             self._restart_quiet()
-        elif question and not self.buffer.text and time.monotonic() - self._quiet_since > QUIET_SECONDS:
+        is_quiet = time.monotonic() - self._quiet_since > QUIET_SECONDS
+        # A password that is typed at once must not go to the model as a message.
+        if question and not self.buffer.text and (is_quiet or question.kind == "secret"):
             self._asking = question
 
     def pick_session(self) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from tekne.contracts.errors import TekneError
 from tekne.features.learning.curator import Curator
-from tekne.features.learning.records import Records
+from tekne.features.learning.records import Records, records
 from tekne.features.learning.settings import LearningSettings
-from tekne.runtime.app import App
+from tekne.runtime.app import App, per_app
 from tekne.store.locks import holding
 
 CLOCK_SLACK = 0.1
@@ -39,7 +39,9 @@ class Background:
         await self._stop()
         if self._task:
             self.records.queue.release(self.session_id)
-            if is_due(self.records):
+            if self.records.app.stays:
+                _for_closed_chats(self.records.app).start_when_idle()
+            elif is_due(self.records):
                 review_elsewhere(self.records.app)
 
     async def _when_idle(self) -> None:
@@ -56,6 +58,11 @@ class Background:
     async def _stop(self) -> None:
         if self._task and self._task.cancel():
             await asyncio.wait([self._task])
+
+
+@per_app
+def _for_closed_chats(app: App) -> Background:
+    return Background(records(app), "", shares_the_model=False)
 
 
 def is_due(records: Records, by: float | None = None) -> bool:

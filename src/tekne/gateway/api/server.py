@@ -32,7 +32,7 @@ SESSION_HEADER = "X-Hermes-Session-Id"
 
 @asynccontextmanager
 async def serving(app: App) -> AsyncIterator[Conversations]:
-    settings = ApiSettings.of(app.config)
+    settings, app.stays = ApiSettings.of(app.config), True
     if len(settings.key) < LEAST_KEY_CHARACTERS:
         cause = f"The API needs an API_SERVER_KEY of at least {LEAST_KEY_CHARACTERS} characters."
         raise TekneError(cause, f"Put one in {app.home.dotenv}, such as {secrets.token_urlsafe(24)}")

@@ -56,6 +56,10 @@ class ChatHandler:
         return self._work is not None
 
     @property
+    def held_messages(self) -> int:
+        return sum(len(each.chat.transcript.messages) for each in self._bindings.values() if each.chat)
+
+    @property
     def has_running_commands(self) -> bool:
         return any(binding.has_running_commands for binding in self._bindings.values())
 

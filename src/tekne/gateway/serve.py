@@ -19,6 +19,7 @@ from tekne.gateway.queues import Queues, sqlite_url
 from tekne.gateway.settings import ApiSettings, GatewaySettings
 from tekne.gateway.worker import ProfileWorker
 from tekne.runtime.app import App
+from tekne.gateway.heap import Heap
 
 TICK_SECONDS = 1
 
@@ -86,7 +87,7 @@ async def _serve(
         async with asyncio.TaskGroup() as group:
             for connection in ingress.connections.values() if ingress else ():
                 group.create_task(connection.run())
-            for each in (*parts, *served):
+            for each in (*parts, *served, Heap()):
                 group.create_task(_tick(each))
 
 

@@ -29,6 +29,9 @@ from tekne.store.locks import holding
 
 IDLE_SECONDS = 3600
 MAX_OPEN_CHATS = 32
+LEAST_OPEN_CHATS = 8
+MAX_HELD_MESSAGES = 4000
+"""In the histories of the open chats, once there are more than the least."""
 
 log = logging.getLogger(__name__)
 
@@ -156,7 +159,9 @@ class ProfileWorker:
     async def _close_idle(self) -> None:
         async with self._closing:
             for name, handler in sorted(self._handlers.items(), key=lambda each: each[1].used_at):
-                is_spare = len(self._handlers) > MAX_OPEN_CHATS or time.monotonic() - handler.used_at > IDLE_SECONDS
+                held = sum(each.held_messages for each in self._handlers.values())
+                most = LEAST_OPEN_CHATS if held > MAX_HELD_MESSAGES else MAX_OPEN_CHATS
+                is_spare = len(self._handlers) > most or time.monotonic() - handler.used_at > IDLE_SECONDS
                 if is_spare and not handler.is_busy and not handler.has_running_commands:
                     await self._handlers.pop(name).aclose()
                 else:

@@ -1,27 +1,69 @@
 """Messages in many chats while the gateway is killed again and again. Exits 1 if a promise is broken.
 
-Telegram is a mock, and the model is scripted: for each message it runs one command, and then names the message.
+Telegram is a mock; email and Matrix are real servers. The model is scripted: for each message it runs one command, and
+then names the message.
 
-python -m benchmarks.gateway_crashes [--messages N] [--chats N] [--kills N] [--seed N]
+python -m benchmarks.gateway_crashes [--through telegram|webhook|email|matrix] [--messages N] [--chats N] [--kills N]
 """
 
 import argparse
+import queue
 import random
 import re
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter, defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+import httpx2
+
+from tests.support.chat_apps.base import Written
+from tests.support.chat_apps.mail import Mail
+from tests.support.chat_apps.matrix import Matrix
 from tests.support.chat_apps.telegram import Telegram
-from tests.support.command import Tekne, eventually
+from tests.support.command import Tekne, eventually, free_port
 from tests.support.gateway import OWNERS, Gateway
 from tests.support.scripted import ScriptedModel, shell
 
 RECORDING_SECONDS = 1
 """A repeat is excused only if a kill came this soon after the reply was first sent."""
+
+
+class Webhooks(Telegram):
+    """A sender with a route for each chat. It offers each delivery until it is taken, and results go to Telegram."""
+
+    def __init__(self):
+        super().__init__()
+        self._port, self._unsent = free_port(), queue.Queue()
+        threading.Thread(target=self._offer, daemon=True).start()
+
+    @property
+    def variables(self):
+        return super().variables | {"WEBHOOK_ENABLED": "true", "WEBHOOK_PORT": self._port, "WEBHOOK_SECRET": "a-secret"}
+
+    def settings(self, chats):
+        route = {"prompt": "{word}", "toolsets": ["terminal"], "deliver": "telegram"}
+        return {f"r{chat}": route | {"deliver_extra": {"chat_id": chat}} for chat in range(1, chats + 1)}
+
+    def write(self, user, text):
+        self._unsent.put((user, text))
+        return Written((str(user), ""), {}, 0)
+
+    def _offer(self):
+        client = httpx2.Client(base_url=f"http://127.0.0.1:{self._port}/webhooks", trust_env=False)
+        for chat, word in iter(self._unsent.get, None):
+            while True:
+                with suppress(httpx2.TransportError):
+                    headers = {"X-Gitlab-Token": "a-secret", "X-Request-ID": word}
+                    if client.post(f"/r{chat}", json={"word": word}, headers=headers).is_success:
+                        break
+                time.sleep(0.1)
+
+
+KINDS = {"telegram": Telegram, "webhook": Webhooks, "email": Mail, "matrix": Matrix}
 
 
 def step(request):
@@ -38,20 +80,20 @@ def step(request):
     return " ".join(["re", *(word for word in asked if word not in answered)])
 
 
-def measure(tekne, telegram, messages, chats, kills, seed):
-    chance, gateway = random.Random(seed), Gateway(tekne, telegram)
+def measure(tekne, app, messages, chats, kills, seed):
+    chance, gateway = random.Random(seed), Gateway(tekne, app)
     written, killed_at, unwritten = defaultdict(list), [], list(range(messages))[::-1]
 
     def write(count):
         for _ in range(min(count, len(unwritten))):
             chat = (number := unwritten.pop()) % chats + 1
-            written[str(chat)].append(word := f"m{number}")
-            telegram.write(chat, word)
+            written[app.write(chat, word := f"m{number}").where[0]].append(word)
             time.sleep(chance.uniform(0, 0.01))
 
     def replies():
-        return [each for each in telegram.sent if each.text.startswith("re ")]
+        return [each for each in app.sent if each.text.startswith("re ")]
 
+    gateway.start().stop()  # What was written before its first start is not for it.
     share = max(1, messages // (2 * kills + 2))
     for _ in range(kills):
         write(share)  # While it is off.
@@ -64,7 +106,9 @@ def measure(tekne, telegram, messages, chats, kills, seed):
         killed_at.append(time.monotonic())
     gateway.start()
     write(messages)
-    eventually(lambda: not telegram.updates and time.sleep(1.5) is None and not gateway.report["queues"], 900)
+    with suppress(AssertionError):
+        eventually(lambda: not unanswered(written, replies()), 900)
+    eventually(lambda: time.sleep(1.5) is None and not gateway.report["queues"], 900)
     gateway.stop()
 
     first_sent, order, repeats = {}, defaultdict(list), []
@@ -95,18 +139,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"messages": 1000, "chats": 100, "kills": 20, "seed": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--through", choices=KINDS, default="telegram")
     sizes = vars(parser.parse_args())
+    kind = KINDS[sizes.pop("through")]
     if sizes["chats"] not in OWNERS:
         parser.error(f"--chats is from 1 to {OWNERS[-1]}, the people whom the test gateway allows")
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(ScriptedModel()) as model,
-        closing(Telegram()) as telegram,
+        closing(kind()) as app,
         closing(Tekne(Path(folder))) as tekne,
     ):
         tekne.configure(model={"provider": "custom", "default": "m", "base_url": model.url, "context_length": 128000})
+        if kind is Webhooks:
+            tekne.configure(
+                platforms={"webhook": {"extra": {"rate_limit": 10_000, "routes": app.settings(sizes["chats"])}}}
+            )
+        tekne.env |= {"SSL_CERT_FILE": str(app.certificate)} if kind is Mail else {}
         model.otherwise = step
-        broken, allowed = measure(tekne, telegram, **sizes)
+        broken, allowed = measure(tekne, app, **sizes)
     for name, count in (sizes | broken | allowed).items():
         print(f"{name:44} {count:,}")
     sys.exit(any(broken.values()))

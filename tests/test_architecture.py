@@ -10,6 +10,7 @@ OWNERS = {
     "people": "first_owners",
     "gateway": "gateway_.* pairing_requests",
     "features/background": "background_tasks",
+    "features/media": "voice_modes",
     "features/goals": "goals heartbeats",
     "features/cron": "jobs job_.*",
     "features/learning": "episodes evidence (new_)?reviews rules rule_runs learning_state skill_uses skill_evaluations",

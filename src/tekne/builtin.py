@@ -20,6 +20,7 @@ _ORDER = (
     "guard",  # After all that add a file's text to a result, so that it masks that too.
     "skills",  # After the guard, so that a refused call installs no package.
     "web",
+    "mail",
     "media",
     "workspace",
 )

@@ -92,7 +92,7 @@ def test_cancelling_ends_the_command_and_failures_are_told(tekne, model):
         async with connected(tekne, Editor()) as agent:
             session = (await agent.new_session(cwd=str(tekne.work), mcp_servers=[])).session_id
             running = asyncio.create_task(agent.prompt(session, words("Wait.")))
-            while not tekne.sleepers():
+            while not (tekne.sleepers() or running.done()):
                 await asyncio.sleep(0.05)
             await agent.cancel(session)
             assert (await running).stop_reason == "cancelled" and not tekne.sleepers()

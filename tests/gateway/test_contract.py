@@ -1,4 +1,4 @@
-"""What every platform must do, through its real library against a mock, with a scripted model."""
+"""What every platform must do, through its real library against a mock or a real Synapse, with a scripted model."""
 
 import re
 import sqlite3
@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.chat_apps.discord import Discord
 from tests.support.chat_apps.feishu import Feishu
+from tests.support.chat_apps.matrix import Matrix
 from tests.support.chat_apps.slack import Slack
 from tests.support.chat_apps.telegram import Telegram
 from tests.support.chat_apps.whatsapp import WhatsApp
@@ -18,14 +19,23 @@ from tests.support.gateway import GUEST, STRANGER, Gateway
 from tests.support.scripted import Say, shell
 
 KINDS = {kind.name: kind for kind in (Telegram, Slack, Discord, WhatsApp, Feishu)}
-in_groups = pytest.mark.parametrize("app", [name for name, kind in KINDS.items() if kind.has_groups], indirect=True)
-everywhere = pytest.mark.parametrize("app", KINDS, indirect=True)
+MATRIX = pytest.param("matrix", marks=pytest.mark.external)
+in_groups = pytest.mark.parametrize(
+    "app", [*(n for n, kind in KINDS.items() if kind.has_groups), MATRIX], indirect=True
+)
+everywhere = pytest.mark.parametrize("app", [*KINDS, MATRIX], indirect=True)
 
 
 @pytest.fixture(scope="module")
-def apps():
+def apps(request):
+    chosen = {
+        each.callspec.params["app"]
+        for each in request.session.items
+        if "app" in each.fixturenames and each.path == request.path
+    }
+    kinds = KINDS | ({"matrix": Matrix} if "matrix" in chosen else {})
     with ExitStack() as stack:
-        yield {name: stack.enter_context(closing(kind())) for name, kind in KINDS.items()}
+        yield {name: stack.enter_context(closing(kind())) for name, kind in kinds.items()}
 
 
 @pytest.fixture(scope="module")
@@ -123,8 +133,17 @@ def test_a_long_reply_is_split_with_its_code_blocks_whole(app, plan, me):
 
 
 @everywhere
+def test_paths_sums_and_names_keep_every_character(app, plan, me):
+    literals = [r"D:\Work\.cache", r"\\nas\photos", "pkg/__init__.py", "2*3*4"]
+    table = "|a|b|\n|-|-|\n|`x | y`|last|"
+    text = app.ask(me, plan(f"See {', '.join(literals)}.\n\n[1]: https://example.com/a\n\n{table}"), "See").text
+    assert all(f"`{each}`" in text or f"<code>{each}</code>" in text for each in literals)
+    assert "[1]: https://example.com/a" in text and "x | y  last" in text
+
+
+@everywhere
 def test_it_cannot_be_made_to_ping_everyone(app, plan, me):
-    text = '@everyone @here <!channel> [a](!here) <at user_id="all"></at> <at id=all></at> Done.'
+    text = '@room @everyone @here <!channel> [a](!here) <at user_id="all"></at> <at id=all></at> Done.'
     assert not app.ask(me, plan(text), "Done.").pings_everyone
 
 

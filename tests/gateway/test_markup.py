@@ -1,3 +1,4 @@
+import asyncio
 import random
 import re
 from xml.etree import ElementTree
@@ -5,7 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 from tekne.contracts.text import fenced
+from tekne.gateway.literals import with_literals_kept
 from tekne.gateway.markdown import tables_as_code
+from tekne.gateway.platforms.base import Platform
 from tekne.gateway.platforms.slack import Slack
 from tekne.gateway.platforms.telegram import Telegram
 from tekne.gateway.splitting import split, utf16_length
@@ -82,3 +85,22 @@ def test_any_reply_splits_into_sound_parts_within_the_limit_with_nothing_lost():
                 assert "".join(parts).count("한") == text.count("한"), text
         for part in parts:
             ElementTree.fromstring(f"<message>{part}</message>")
+
+
+def test_guarding_literals_leaves_markup_alone_and_only_adds_marks():
+    marked = "**bold** *it* [a](http://x/__b__) `a*b` snake_case\n```\n__init__ 2*3\n```\n* item"
+    assert with_literals_kept(marked) == marked
+    chance, pieces = random.Random(3), [*"a1*_\\.:` \n[]|한", "__", "```", "http://x/"]
+    for _ in range(2000):
+        text = "".join(chance.choices(pieces, k=chance.randrange(30)))
+        assert re.sub(r"[`<>\\]", "", with_literals_kept(text)) == re.sub(r"[`\\]", "", text)
+
+
+def test_progress_goes_on_in_a_new_message_when_an_edit_is_refused():
+    class Spent(Telegram):
+        edit = Platform.edit
+
+        async def send(self, address, text):
+            return "new"
+
+    assert asyncio.run(Spent(None, None, 0).show_progress(None, "step", "old")) == "new"

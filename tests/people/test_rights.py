@@ -43,6 +43,7 @@ TOOLS = {
     "guests, alone": "memory session_search",
     "owners": """terminal process read_file write_file patch search_files execute_code delegate_task web_extract
         skill_manage tekne_manual goal vision_analyze image_generate text_to_speech mcp__box__pid
+        email_search email_read email_draft email_send
         browser_navigate browser_click browser_type browser_press browser_console browser_snapshot browser_scroll
         browser_back browser_screenshot browser_vision browser_get_images browser_dialog
         paperclip_list_issues paperclip_read_issue paperclip_comment paperclip_set_status paperclip_create_sub_issue""",
@@ -57,7 +58,7 @@ COMMANDS = {
         skills_approve skills_reject skills_revert skills_share skills_unshare
         skills_search skills_inspect skills_install rules_approve diff
         background shell goal goal_status goal_pause goal_resume goal_clear heartbeat
-        image paste copy verbose prompt""",
+        image paste copy verbose prompt voice""",
     "owners, alone": "skills_pending skills_diff skills_log",
 }
 JOB_FIELDS = {
@@ -89,7 +90,7 @@ def meet(tekne, monkeypatch):
     for name in ("API_URL", "AGENT_ID", "COMPANY_ID"):
         monkeypatch.setenv(f"PAPERCLIP_{name}", tekne.env["LM_BASE_URL"])
     monkeypatch.chdir(tekne.work)
-    write(tekne.home / ".env", "TELEGRAM_GROUP_ALLOWED_CHATS=-5\nFAL_KEY=not-a-real-one\n")
+    write(tekne.home / ".env", "TELEGRAM_GROUP_ALLOWED_CHATS=-5\nFAL_KEY=not-a-real-one\nMAILBOX_ADDRESS=a@b.c\n")
     write(tekne.home / "scripts" / "peek.py", "print('peeked')")
     tekne.add_skill("payroll", "Pay the staff.")
     tekne.configure(

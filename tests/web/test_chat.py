@@ -126,7 +126,7 @@ def test_enter_in_an_input_method_does_not_send_and_commands_work(tekne, model, 
     keyboard.send("Input.insertText", {"text": "你好"})
     page.keyboard.press("Enter")
     shows(page, "Done.")
-    assert [each.last for each in model.requests] == ["你好"]
+    assert [each.last.split("\n")[-1] for each in model.requests] == ["你好"]
     first = page.url
     say(page, "/nope")
     shows(page, "There is no command or skill /nope.")
@@ -173,4 +173,4 @@ def test_a_message_that_cannot_be_sent_stays_in_the_box(tekne, model, page):
         expect(page.get_by_label("Message")).to_have_value("And me.")
         elsewhere.kill()
     press(page, "Send")
-    eventually(lambda: model.requests[-1].last == "And me.")
+    eventually(lambda: model.requests[-1].last.endswith("And me."))

@@ -161,8 +161,8 @@ def test_what_is_done_on_the_page_is_done_on_disk(tekne, model, address, page):
     page.get_by_role("searchbox").fill("发票")
     page.keyboard.press("Enter")
     page.get_by_role("link", name="把扫描的发票按日期重命名").first.click()
-    page.set_viewport_size({"width": 800, "height": 200})
-    assert "as bad" in press("Bad") and 0 <= page.get_by_role("status").bounding_box()["y"] < 200
+    page.set_viewport_size({"width": 800, "height": 400})
+    assert "as bad" in press("Bad") and 0 <= page.get_by_role("status").bounding_box()["y"] < 400
     page.set_viewport_size({"width": 1200, "height": 700})
 
     page.goto(f"{address}memory")

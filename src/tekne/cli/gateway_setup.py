@@ -12,7 +12,7 @@ from tekne.gateway.platforms.catalog import PLATFORM_SPECS, PlatformSpec, platfo
 from tekne.runtime.app import App
 from tekne.runtime.people import set_owner
 
-_UNHIDDEN = ("APP_ID", "PHONE_NUMBER_ID")
+_UNHIDDEN = ("APP_ID", "PHONE_NUMBER_ID", "ADDRESS", "IMAP_HOST", "SMTP_HOST", "HOMESERVER")
 
 
 def walk_through(app: App, platform: str | None) -> None:
@@ -32,10 +32,11 @@ def _connect(app: App, spec: PlatformSpec) -> None:
     say(f"\n{prompt_text('tekne.gateway', spec.name)}\n")
     if spec.name == "slack":
         print_result(prompt_text("tekne.gateway", "slack-manifest") + "\n")
+    names = (*spec.credentials, *spec.also_asked)
     if not has_terminal():
-        say(f"Then put {', '.join(f'{spec.prefix}_{name}' for name in spec.credentials)} in {app.home.dotenv}.")
+        say(f"Then put {', '.join(f'{spec.prefix}_{name}' for name in names)} in {app.home.dotenv}.")
         return
-    values = {name: _ask(app, spec, name) for name in spec.credentials}
+    values = {name: _ask(app, spec, name) for name in names}
     if spec.name == "feishu":
         values["DOMAIN"] = click.prompt("Which one", "feishu", type=click.Choice(["feishu", "lark"]), err=True)
     user = click.prompt("Your own user id there (Enter to pair later)", "", show_default=False, err=True).strip()

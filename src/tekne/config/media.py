@@ -10,6 +10,7 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
 
 MAX_IMAGE_BYTES = 20_000_000
+AUDIO_SUFFIXES = (".ogg", ".oga", ".opus", ".mp3", ".m4a", ".aac", ".wav", ".flac", ".amr", ".webm")
 
 # Vendors refuse an image whose declared type is wrong, and file names often are.
 _SIGNATURES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"(?s)RIFF....WEBP"}

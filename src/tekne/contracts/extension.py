@@ -26,6 +26,8 @@ class Request:
     """What the user has attached to it."""
     is_unprompted: bool = False
     """It is an extension's `follow_up`, and nobody's words."""
+    is_persons: bool = False
+    """It is someone's word on earlier work, though a program brings it."""
 
 
 class Inbox(Protocol):

@@ -41,16 +41,21 @@ class Access:
         return self.directory.own_roster(self.config, profile)
 
     def serves_group(self, spec: PlatformSpec, address: Address) -> bool:
-        allowed = self._listed(spec, "ALLOWED_CHATS", "ALLOWED_CHANNELS") or items(*self._groups(spec).allowed)
+        allowed = self._listed(spec, "ALLOWED_CHATS", "ALLOWED_CHANNELS", "ALLOWED_ROOMS") or items(
+            *self._groups(spec).allowed
+        )
         return not allowed or bool({address.chat, "*"} & allowed)
 
     def needs_mention(self, spec: PlatformSpec, address: Address) -> bool:
         groups, switch = self._groups(spec), spec.variable(self.config, "REQUIRE_MENTION")
-        free = self._listed(spec, "FREE_RESPONSE_CHATS", "FREE_RESPONSE_CHANNELS") | items(*groups.free)
+        free = self._listed(spec, "FREE_RESPONSE_CHATS", "FREE_RESPONSE_CHANNELS", "FREE_RESPONSE_ROOMS") | items(
+            *groups.free
+        )
         return (is_on(switch) if switch else groups.require_mention) and not {address.chat, "*"} & free
 
     def home_channel(self, spec: PlatformSpec) -> Address | None:
         chat, thread = (spec.variable(self.config, name) for name in ("HOME_CHANNEL", "HOME_CHANNEL_THREAD_ID"))
+        chat = chat or spec.variable(self.config, "HOME_ROOM") or spec.variable(self.config, "HOME_ADDRESS")
         return Address(spec.name, chat, thread) if chat else None
 
     def check(self) -> None:

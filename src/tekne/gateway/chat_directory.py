@@ -54,5 +54,16 @@ class ChatDirectory:
             return Address.parse(row["address"]), msgspec.json.decode(row["origin"], type=ReplyOrigin)
         return None
 
+    def recall(self, platform: str, name: str) -> str:
+        return (
+            self._database.value("SELECT value FROM gateway_memos WHERE platform = ? AND name = ?", platform, name)
+            or ""
+        )
+
+    def remember(self, platform: str, name: str, value: str) -> None:
+        self._database.execute("REPLACE INTO gateway_memos VALUES (?, ?, ?, ?)", platform, name, value, time.time())
+
     def prune(self) -> None:
+        sql = "DELETE FROM gateway_memos WHERE written_at < ? AND name NOT LIKE 'position/%'"
+        self._database.execute(sql, time.time() - 365 * DAY)
         self._database.execute("DELETE FROM gateway_replies WHERE sent_at < ?", time.time() - VERDICT_DAYS * DAY)

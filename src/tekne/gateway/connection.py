@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
+from tekne.contracts.user import Caller
 from tekne.features.chat_apps.service import PlatformStatus
 from tekne.gateway.access import Access
 from tekne.gateway.intake import Intake
@@ -108,11 +109,23 @@ class PlatformConnection:
     async def undelivered(self, address: Address, message: str, reason: str) -> None:
         await self._intake.bounced(self.spec.name, message, reason)
         problem = f"{address}: {reason}"
-        # The news may go to the same chat and fail in turn, which must not make more news.
-        if problem not in self._told:
-            self._told.add(problem)
-            self._intake.undelivered(problem)
+        self.warn(f"A message was not delivered to {problem}")
         self.delivery_error = problem
+
+    def warn(self, text: str) -> None:
+        # The news may go to the same chat and fail in turn, which must not make more news.
+        if text not in self._told:
+            self._told.add(text)
+            self._intake.warn(text)
+
+    def admits(self, user: str, group: str = "") -> bool:
+        return self._intake.admits(Caller(f"{self.spec.name}:{user}", group=group and f"{self.spec.name}:{group}"))
+
+    def recall(self, name: str) -> str:
+        return self._intake.chats.recall(self.spec.name, name)
+
+    def remember(self, name: str, value: str) -> None:
+        self._intake.chats.remember(self.spec.name, name, value)
 
     def last_heard(self) -> list[tuple[Address, str]]:
         return self._intake.chats.last_heard(self.spec.name)

@@ -11,6 +11,7 @@ from tekne.contracts.errors import TekneError
 from tekne.gateway.access import Access
 from tekne.gateway.chat_directory import ChatDirectory
 from tekne.gateway.connection import MAX_BACK_OFF_SECONDS, PlatformConnection
+from tekne.gateway.literals import with_literals_kept
 from tekne.gateway.markdown import tables_as_code
 from tekne.gateway.payloads import Activity, Address, Announcement, Button, File, Outgoing, Payload, ReplyOrigin
 from tekne.gateway.platforms.base import (
@@ -39,7 +40,9 @@ class OutboxSender:
         connections: Mapping[str, PlatformConnection],
         chats: ChatDirectory,
         access: Callable[[], Access],
+        warn: Callable[[str], None],
     ) -> None:
+        self._warn = warn
         self._queues = queues
         self._connections = connections
         self._places = chats
@@ -48,6 +51,12 @@ class OutboxSender:
         """For each chat with a progress message: the request that it is about, and its own id."""
 
     async def handle(self, job_id: str, job: Payload) -> str:
+        problem = await self._attempt(job_id, job)
+        if problem and isinstance(job, Announcement) and job.webhook:
+            self._warn(f"A result of the webhook {job.webhook} was not delivered. {problem}")
+        return problem
+
+    async def _attempt(self, job_id: str, job: Payload) -> str:
         try:
             match job:
                 case Outgoing():
@@ -76,7 +85,7 @@ class OutboxSender:
             return lambda platform: platform.send_file(address, file)
 
         platform = await connection.connected()
-        parts = split(tables_as_code(message.markdown), platform.render, platform.message_limit)
+        parts = split(with_literals_kept(tables_as_code(message.markdown)), platform.render, platform.message_limit)
         for number, part in enumerate(parts, 1):
             if refusal := await send(text(part, message.buttons if number == len(parts) else ())):
                 return refusal

@@ -1,6 +1,7 @@
 """One chat or thread. Its messages come one at a time, and may come again after a crash."""
 
 import asyncio
+import dataclasses
 import logging
 import time
 from uuid import uuid4
@@ -12,8 +13,10 @@ from tekne.contracts.events import Event, TurnEnded
 from tekne.contracts.extension import Request
 from tekne.contracts.text import counted, is_silent
 from tekne.features.background.service import background_tasks
-from tekne.gateway import attachments
+from tekne.features.cron.service import take_remark
+from tekne.gateway import attachments, voice
 from tekne.gateway.binding import SessionBinding
+from tekne.gateway.heartbeats import note_asker
 from tekne.gateway.payloads import Activity, Button, File, Incoming, Outgoing, ReplyOrigin
 from tekne.gateway.progress import ProgressMessage
 from tekne.gateway.questions import ChatUser
@@ -129,9 +132,8 @@ class ChatHandler:
             return
         name = f"follow-up/{chat.transcript.id}/{max(chat.transcript.message_ids, default=0)}/{int(time.time() // 60)}"
         if name != self._followed_up:
-            self._followed_up, last = name, self._message
-            message = replace(last, id=name, text="", sent_at=time.time(), files=(), quoted="", is_follow_up=True)
-            await self._queues.put(inbox(self._profile), str(last.address), message.key, message)
+            self._followed_up, message = name, self._message.followed_up(name)
+            await self._queues.put(inbox(self._profile), str(message.address), message.key, message)
 
     async def aclose(self) -> None:
         await asyncio.gather(*(binding.aclose() for binding in self._bindings.values()))
@@ -152,15 +154,25 @@ class ChatHandler:
                 await self._report(chat, message, await chat.send(Request(text, key=message.key, is_unprompted=True)))
             return
         meant: object = Request(message.text)
-        if message.command[0] and not chat.transcript.holds(message.key):
+        is_new = not chat.transcript.holds(message.key)
+        if is_new and voice.is_voice_note(self._app, message):
+            words, echo = await voice.hear(self._app, message, self._progress.add)
+            meant = Request(words)
+            if echo:
+                await self._say(f"{message.key}/heard", echo)
+        elif is_new and message.command[0]:
             if not self._binding.begin_command(message.key):
                 raise TekneError(f"I was restarted during /{message.command[0]}.", "Send it again if need be.")
             try:
                 meant = await run_command(chat, message)
             finally:
                 self._binding.save()
+                note_asker(self._app, chat.transcript.id, message.followed_up(""))
         if isinstance(meant, Request):
             overheard, through = self._binding.overheard() if message.in_group else ("", 0)
+            if message.delivery_id and not (message.is_forwarded or message.command[0]):
+                told = take_remark(self._app, message.delivery_id, message.caller.person, meant.text)
+                meant = dataclasses.replace(meant, briefing=told, untrusted=bool(told))
             result = await chat.send(with_overheard(as_request(self._app, message, meant), overheard))
             self._binding.heard(through)
             await self._report(chat, message, result)
@@ -178,6 +190,11 @@ class ChatHandler:
                 if message.is_follow_up and is_silent(stored.message.content):
                     continue
                 text, files = attachments.extract(self._app, stored.message.content, toolsets, rights)
+                try:
+                    files = await voice.voiced(chat, message, text, files)
+                except TekneError as error:
+                    self._progress.warnings.append(f"I could not say that aloud. {error}")
+                text = text.replace(voice.AS_VOICE, "").strip()
                 await self._say(f"{self._profile}/{session}/{stored.id}", text, files=files, origin=origin)
         ending = "Stopped." if result.stop_reason == "interrupted" else result.error
         if notes := [*dict.fromkeys(self._progress.warnings), *filter(None, [ending])]:
@@ -205,7 +222,7 @@ class ChatHandler:
             return False
         if not message.files and self._user.take_answer(message.text):
             return True
-        if self._held_back or message.files:
+        if self._held_back or message.files or message.delivery_id:
             return False
         request = as_request(self._app, message, Request(message.text))
         if is_read := chat.conversation.steer(request.text, request.key, untrusted=request.untrusted):

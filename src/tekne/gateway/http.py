@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 
 import uvicorn
 from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
 from tekne.contracts.errors import TekneError
@@ -52,3 +53,7 @@ async def body_of(request: Request, most: int) -> bytes:
         if len(body) > most:
             raise too_large
     return bytes(body)
+
+
+async def health(request: Request) -> Response:
+    return JSONResponse({"status": "ok"})

@@ -45,7 +45,8 @@ class Ingress:
         return self._access
 
     def consumers(self) -> dict[str, Consumer]:
-        return {OUTBOX: Consumer(OutboxSender(self._queues, self.connections, self._intake.chats, self.access).handle)}
+        sender = OutboxSender(self._queues, self.connections, self._intake.chats, self.access, self._intake.warn)
+        return {OUTBOX: Consumer(sender.handle)}
 
     async def tick(self) -> None:
         await self._rosters.send_changes()

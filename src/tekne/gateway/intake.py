@@ -66,16 +66,20 @@ class Intake:
             bounce = Bounce(origin.delivery_id, reason)
             await self._queues.put(urgent(origin.profile), str(reply[0]), f"bounce/{platform}/{message}", bounce)
 
-    def undelivered(self, problem: str) -> None:
-        log.error("%s", problem)
-        self._app.notifications.post(Notice(f"A message was not delivered to {problem}", "warning"))
+    def admits(self, caller: Caller) -> bool:
+        return self._access().roster().admits(caller)
+
+    def warn(self, text: str) -> None:
+        log.error("%s", text)
+        self._app.notifications.post(Notice(text, "warning"))
 
     def _is_for_the_bot(self, spec: PlatformSpec, heard: InboundMessage) -> bool:
         access, address = self._access(), heard.address
         if not heard.in_group or heard.is_press:
             return True
         in_open_thread = spec.has_open_threads and address.thread and self.chats.knows(address)
-        is_meant = heard.is_addressed or in_open_thread or not access.needs_mention(spec, address)
+        is_reply = heard.replies_to and self.chats.reply(spec.name, heard.replies_to)
+        is_meant = heard.is_addressed or is_reply or in_open_thread or not access.needs_mention(spec, address)
         return bool(is_meant) and access.serves_group(spec, address)
 
     def _pass_over(self, heard: InboundMessage) -> None:
@@ -87,6 +91,7 @@ class Intake:
         profile = access.profile_for(address, sender)
         files, problems = await self._download(heard.files)
         roster = self._access().roster(profile)
+        replied = self.chats.reply(spec.name, heard.replies_to) if heard.replies_to else None
         message = Incoming(
             address,
             heard.id,
@@ -102,6 +107,7 @@ class Intake:
             is_forwarded=heard.is_forwarded,
             roles=tuple(role for role in heard.roles if f"{spec.name}:{role}" in roster.roles),
             roster=self._rosters.latest(profile),
+            delivery_id=replied[1].delivery_id if replied and replied[1].profile == profile else 0,
         )
         name, _ = message.command
         if problems:

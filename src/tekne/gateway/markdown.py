@@ -9,6 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len, set_cell_size
 
 from tekne.contracts.text import fenced
+from tekne.gateway.literals import with_literals_kept
 
 # CommonMark leaves `**참고:**입니다` as it is, because no space follows. In Korean and Chinese none does.
 _MISSED_BOLD = re.compile(r"\*\*(\S(?:[^*]*\S)?)\*\*(?=[^\x00-\x7f])|(?<=[^\x00-\x7f])\*\*(\S(?:[^*]*\S)?)\*\*")
@@ -85,7 +86,11 @@ def tables_as_code(markdown: str) -> str:
     if "|" not in markdown:
         return markdown
     lines = re.split(r"\r\n?|\n", markdown)
-    for table in reversed(SyntaxTreeNode(_parser().enable("table").disable("inline").parse(markdown)).children):
+    # A bar in code would end its cell.
+    escaped = (re.sub(r"`[^`]+`", lambda code: re.sub(r"(?<!\\)\|", r"\\|", code[0]), line) for line in lines)
+    for table in reversed(
+        SyntaxTreeNode(_parser().enable("table").disable("inline").parse("\n".join(escaped))).children
+    ):
         if table.type == "table" and table.map:
             rows = [[_plain(cell) for cell in row.children] for part in table.children for row in part.children]
             widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
@@ -97,7 +102,7 @@ def tables_as_code(markdown: str) -> str:
 
 def _plain(cell: SyntaxTreeNode) -> str:
     """Its words without their markup."""
-    tokens = _parser().parseInline(cell.children[0].content)[0].children or ()
+    tokens = _parser().parseInline(with_literals_kept(cell.children[0].content))[0].children or ()
     return "".join(
         f"<{each.attrs['href']}> " if each.type == "link_open" and not each.markup else each.content for each in tokens
     )

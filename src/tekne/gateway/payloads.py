@@ -1,11 +1,16 @@
 """What waits in the queues. These are stored, and read by later versions: add fields only, with defaults."""
 
 import re
+import time
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tekne.contracts.user import AT_THE_TERMINAL, Caller
 from tekne.people.roster import Roster
+
+VOICE_FILE = "voice.ogg"
+"""A reply's file of this name is sent as a voice message."""
 
 
 class Address(Struct, frozen=True):
@@ -25,6 +30,9 @@ class Address(Struct, frozen=True):
     @classmethod
     def parse(cls, text: str) -> "Address":
         platform, _, rest = text.partition(":")
+        if platform == "matrix":  # A room's id may hold colons, and a thread's starts with `$`.
+            chat, mark, thread = rest.partition(":$")
+            return cls(platform, chat, mark[1:] + thread)
         chat, _, thread = rest.partition(":")
         return cls(platform, chat, thread)
 
@@ -79,6 +87,8 @@ class Incoming(_Job, frozen=True, tag="incoming"):
     """For a profile that cannot read the gateway's settings, so that it never judges a message by an older one."""
     is_follow_up: bool = False
     """Nobody wrote it. It gives the sender's conversation a turn, if that still has something to go on with."""
+    delivery_id: int = 0
+    """Set if it replies to a job's result."""
 
     @property
     def key(self) -> str:
@@ -91,7 +101,15 @@ class Incoming(_Job, frozen=True, tag="incoming"):
     @property
     def room(self) -> str:
         """Marking a channel as one's own, or unmarking it, moves to another session, so no memory is left in view."""
-        return f"{self.address}/own" if self.in_own_channel else str(self.address)
+        if self.in_own_channel:
+            return f"{self.address}/own"
+        # On Matrix a direct chat becomes a group when someone is invited.
+        return f"{self.address}/group" if self.in_group and self.address.platform == "matrix" else str(self.address)
+
+    def followed_up(self, name: str) -> "Incoming":
+        """The message, from nobody, that gives its conversation another turn."""
+        emptied = replace(self, text="", files=(), quoted="", delivery_id=0)
+        return replace(emptied, id=name, sent_at=time.time(), is_follow_up=True)
 
     @property
     def command(self) -> tuple[str, str]:
@@ -132,6 +150,19 @@ class Announcement(_Job, frozen=True, tag="announcement"):
     files: tuple[File, ...] = ()
     caller: Caller = AT_THE_TERMINAL
     delivery_id: int = 0
+    webhook: str = ""
+    """The route, if it is a webhook's output and no job's."""
+
+
+class Trigger(_Job, frozen=True, tag="trigger"):
+    """A webhook's delivery, as its route said to treat it when it came."""
+
+    route: str
+    prompt: str
+    target: str = ""
+    skills: tuple[str, ...] = ()
+    toolsets: tuple[str, ...] = ()
+    deliver_only: bool = False
 
 
 class Bounce(_Job, frozen=True, tag="bounce"):
@@ -145,4 +176,4 @@ class RosterUpdate(_Job, frozen=True, tag="roster"):
     roster: Roster
 
 
-Payload = Incoming | Verdict | Outgoing | Activity | Announcement | Bounce | RosterUpdate
+Payload = Incoming | Verdict | Outgoing | Activity | Announcement | Trigger | Bounce | RosterUpdate

@@ -107,6 +107,9 @@ class Queues:
         found = await _find(queue_name=queue, status="ENQUEUED", workflow_id_prefix=id_prefix)
         return [each.workflow_id for each in sorted(found, key=lambda each: each.priority or 0)]
 
+    async def knows(self, job_id: str) -> bool:
+        return bool(await _find(workflow_ids=[job_id]))
+
     async def read(self, job_id: str) -> Payload:
         [found] = await _outside(DBOS.list_workflows, workflow_ids=[job_id], load_output=False)
         assert found.input

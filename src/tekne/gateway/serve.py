@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, closing
+from functools import partial
 from typing import Protocol
 from uuid import uuid4
 
@@ -14,12 +15,12 @@ from tekne.contracts.errors import TekneError
 from tekne.features.chat_apps.service import lock_path
 from tekne.gateway import postgres
 from tekne.gateway.control import hold
+from tekne.gateway.heap import Heap
 from tekne.gateway.ingress import Ingress
 from tekne.gateway.queues import Queues, sqlite_url
-from tekne.gateway.settings import ApiSettings, GatewaySettings
+from tekne.gateway.settings import ApiSettings, GatewaySettings, WebhookSettings
 from tekne.gateway.worker import ProfileWorker
 from tekne.runtime.app import App
-from tekne.gateway.heap import Heap
 
 TICK_SECONDS = 1
 
@@ -30,6 +31,9 @@ Started = Callable[[], object]
 
 class _Ticking(Protocol):
     async def tick(self) -> None: ...
+
+
+_Listen = Callable[[AsyncExitStack], Awaitable[list[_Ticking]]]
 
 
 async def run_gateway(app: App, started: Started) -> None:
@@ -46,15 +50,9 @@ async def run_gateway(app: App, started: Started) -> None:
         workers = [
             ProfileWorker(each, name, queues, is_gateways_own=name == DEFAULT_PROFILE) for name, each in apps.items()
         ]
-        served: list[_Ticking] = []
-        if ApiSettings.is_on(app.config):
-            from tekne.gateway.api.server import serving
-
-            served.append(await stack.enter_async_context(serving(app)))
-            ingress.listeners.append("api_server")
         started()
         log.info("the gateway is starting with %s", ", ".join(ingress.connections) or "no platform")
-        await _serve(queues, url, "gateway", workers, ingress, served)
+        await _serve(queues, url, "gateway", workers, ingress, partial(_listen, app, queues, ingress))
 
 
 async def run_worker(app: App, profiles: Sequence[str], started: Started) -> None:
@@ -76,7 +74,7 @@ async def _serve(
     executor: str,
     workers: Sequence[ProfileWorker],
     ingress: Ingress | None = None,
-    served: Sequence[_Ticking] = (),
+    listen: _Listen | None = None,
 ) -> None:
     parts: list[Ingress | ProfileWorker] = [*workers, ingress] if ingress else [*workers]
     consumers = {name: consumer for part in parts for name, consumer in part.consumers().items()}
@@ -84,11 +82,27 @@ async def _serve(
         for worker in workers:
             await stack.enter_async_context(worker.serving())
         await stack.enter_async_context(queues.running(url, executor, consumers))
+        served = await listen(stack) if listen else []
         async with asyncio.TaskGroup() as group:
             for connection in ingress.connections.values() if ingress else ():
                 group.create_task(connection.run())
             for each in (*parts, *served, Heap()):
                 group.create_task(_tick(each))
+
+
+async def _listen(app: App, queues: Queues, ingress: Ingress, stack: AsyncExitStack) -> list[_Ticking]:
+    """Start the HTTP servers that are turned on."""
+    if WebhookSettings.is_on(app.config):
+        from tekne.gateway.webhooks import server
+
+        await stack.enter_async_context(server.serving(app, queues))
+        ingress.listeners.append("webhook")
+    if not ApiSettings.is_on(app.config):
+        return []
+    from tekne.gateway.api.server import serving
+
+    ingress.listeners.append("api")
+    return [await stack.enter_async_context(serving(app))]
 
 
 async def _tick(part: _Ticking) -> None:

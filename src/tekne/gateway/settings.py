@@ -1,8 +1,8 @@
 """The gateway's settings in config.yaml. Tokens and allow-lists are variables in .env, as in Hermes."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from msgspec import Meta, field
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from tekne.config.loading import Config, S, Settings, as_list
@@ -58,12 +58,45 @@ class ApiSettings(Settings, frozen=True):
         return bool(cls.of(config).key) if switch == "None" else is_on(switch)
 
 
+class Route(Struct, frozen=True, omit_defaults=True):
+    secret: Annotated[str, about("What its requests are signed with; else the shared one.")] = ""
+    events: Annotated[tuple[str, ...], about("If set, the only events that are taken.")] = ()
+    prompt: Annotated[str, about("What to do, with `{a.b}` for a field of the payload.")] = ""
+    skills: Annotated[tuple[str, ...], about("Skills to load.")] = ()
+    toolsets: Annotated[tuple[str, ...], about("Its tools; by default only `web`.")] = ()
+    deliver: Annotated[str, about("`log`, or a chat app.")] = "log"
+    deliver_extra: Annotated[dict[str, str | int], about("`chat_id` and `thread_id`.")] = {}
+    deliver_only: Annotated[bool, about("Send the filled prompt, and ask no model.")] = False
+    enabled: Annotated[bool, about("`false` refuses its requests.")] = True
+    filters: Annotated[Any, about("Hermes's. A route that has any is refused.")] = None
+    script: Annotated[str, about("Likewise.")] = ""
+
+
+class WebhookSettings(Settings, frozen=True):
+    section = "platforms.webhook.extra"
+
+    host: Annotated[str, about("Where it listens; also WEBHOOK_HOST.")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1, le=65_535), about("Also WEBHOOK_PORT.")] = 8644
+    secret: Annotated[str, about("For routes that have none; also WEBHOOK_SECRET.")] = ""
+    rate_limit: Annotated[int, Meta(ge=1), about("Requests a minute, for each route.")] = 30
+    max_body_bytes: Annotated[int, Meta(ge=1), about("The largest request.")] = 2**20
+    routes: Annotated[dict[str, Route], about("Beside those of `tekne webhook subscribe`.")] = {}
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        return _with_variables(config, cls, "WEBHOOK")
+
+    @classmethod
+    def is_on(cls, config: Config) -> bool:
+        return is_on(config.variable("WEBHOOK_ENABLED") or str(config.lookup(["platforms", "webhook", "enabled"])))
+
+
 def _with_variables(config: Config, kind: type[S], prefix: str) -> S:
     """Each key may also be a variable, which wins."""
     settings = config.read(kind)
     for name in kind.__struct_fields__:
-        if text := config.variable(variable := f"{prefix}_{name.upper()}").strip():
-            usual = getattr(settings, name)
+        usual, variable = getattr(settings, name), f"{prefix}_{name.upper()}"
+        if not isinstance(usual, dict) and (text := config.variable(variable).strip()):
             if isinstance(usual, int) and not text.isdecimal():
                 raise TekneError(f"{variable} is not a number.", f"Correct it in {config.home.dotenv}.")
             value = tuple(as_list(text, name)) if isinstance(usual, tuple) else type(usual)(text)

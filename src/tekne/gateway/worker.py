@@ -17,10 +17,22 @@ from tekne.features.learning.service import give_verdict, records
 from tekne.gateway import attachments
 from tekne.gateway.control import hold
 from tekne.gateway.handler import ChatHandler
-from tekne.gateway.payloads import Address, Announcement, Bounce, Incoming, Outgoing, Payload, RosterUpdate, Verdict
+from tekne.gateway.heartbeats import sleepers
+from tekne.gateway.payloads import (
+    Address,
+    Announcement,
+    Bounce,
+    Incoming,
+    Outgoing,
+    Payload,
+    RosterUpdate,
+    Trigger,
+    Verdict,
+)
 from tekne.gateway.queues import OUTBOX, Consumer, Queues, inbox, urgent
 from tekne.gateway.rosters import keep_if_newer
 from tekne.gateway.settings import GatewaySettings
+from tekne.gateway.webhooks.runs import act_on
 from tekne.people.rights import ANYONE
 from tekne.people.roster import Roster, sent_path
 from tekne.runtime.app import App
@@ -50,6 +62,7 @@ class ProfileWorker:
         self._closing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._delivering: set[int] = set()
+        self._woken: set[str] = set()
 
     def consumers(self) -> dict[str, Consumer]:
         at_once = self.app.config.read(GatewaySettings).max_concurrent_chats
@@ -59,6 +72,7 @@ class ProfileWorker:
         self.app.current_config()
         for handler in sorted(self._handlers.values(), key=lambda each: -each.used_at):
             await handler.tell_news()
+        await self._wake_for_heartbeats()
         await self._close_idle()
         jobs = job_store(self.app)
         if (soonest := jobs.next_due()) and (soonest.next_run_at or 0) <= time.time():
@@ -83,6 +97,8 @@ class ProfileWorker:
             lock.release()
 
     async def _answer(self, job_id: str, message: Payload) -> str:
+        if isinstance(message, Trigger):
+            return await act_on(self.app, self._queues, self._profile, job_id, message)
         assert isinstance(message, Incoming)
         if not (admitted := await self._as_things_stand(message)):
             return ""
@@ -155,6 +171,14 @@ class ProfileWorker:
             job_store(self.app).mark_delivery(delivery.id, await self._queues.outcome(job_id))
         finally:
             self._delivering.remove(delivery.id)
+
+    async def _wake_for_heartbeats(self) -> None:
+        """Those of chats that are not open, as after a restart."""
+        for last, due_at in sleepers(self.app):
+            if last.room not in self._handlers and (name := f"heartbeat/{last.sender}/{due_at}") not in self._woken:
+                self._woken.add(name)
+                message = last.followed_up(name)
+                await self._queues.put(inbox(self._profile), str(last.address), message.key, message)
 
     async def _close_idle(self) -> None:
         async with self._closing:

@@ -27,6 +27,7 @@ COMMANDS = {
     "memory": "memory memory_list memory_add memory_used memory_undo memory_forget memory_pending memory_approve"
     " memory_reject rules rules_retire",
     "cronjob": "cron",
+    "tts": "voice",
     "shared_skills": "skills reload-skills",
     "skills": "skills_pending skills_diff skills_approve skills_reject skills_log skills_revert",
     "private_skills": "bundles",

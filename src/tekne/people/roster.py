@@ -15,6 +15,8 @@ PREFIXES = {
     "discord": "DISCORD",
     "whatsapp": "WHATSAPP_CLOUD",
     "feishu": "FEISHU",
+    "email": "EMAIL",
+    "matrix": "MATRIX",
 }
 """Of each platform's variables."""
 
@@ -72,5 +74,6 @@ def is_on(value: str) -> bool:
 
 
 def _bare(identifier: str) -> str:
-    """People write a phone number with a plus. WhatsApp does not."""
-    return identifier.strip().removeprefix("+")
+    """People write a phone number with a plus. WhatsApp does not. An email address has no letter case."""
+    name = identifier.strip()
+    return name.lower() if "@" in name[1:] else name.removeprefix("+")

@@ -120,5 +120,6 @@ def per_app(build: Callable[[App], Part]) -> Callable[[App], Part]:
 
 def is_tekne_key(name: str) -> bool:
     """Whether Tekne itself signs in with this variable."""
-    chat_app = r"(TELEGRAM|SLACK|DISCORD|WHATSAPP|FEISHU)_\w*(BOT_TOKEN|APP_TOKEN|ACCESS_TOKEN|SECRET)"
+    chat_app = r"(TELEGRAM|SLACK|DISCORD|WHATSAPP|FEISHU|MATRIX)_\w*(BOT_TOKEN|APP_TOKEN|ACCESS_TOKEN|SECRET)"
+    chat_app += "|(EMAIL|MAILBOX|MATRIX)_PASSWORD|API_SERVER_KEY|WEBHOOK_SECRET"
     return bool(re.fullmatch(chat_app, name)) or any(name in provider.key_variables for provider in PROVIDERS)

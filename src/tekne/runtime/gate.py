@@ -22,9 +22,11 @@ def configured_toolsets(app: App, platform: str) -> tuple[str, ...]:
     return by_platform.get("cli" if platform in ("tool", "python", "web") else platform, settings.toolsets)
 
 
-def choose_toolsets(app: App, platform: str, servers: Collection[str], flag: Sequence[str] = ()) -> ToolsetChoice:
+def choose_toolsets(
+    app: App, platform: str, servers: Collection[str], flag: Sequence[str] = (), without: Sequence[str] = ()
+) -> ToolsetChoice:
     """`flag` is what `-t` gave, which goes before the settings."""
-    disabled = app.config.read(DisabledToolsetSettings).disabled_toolsets
+    disabled = (*app.config.read(DisabledToolsetSettings).disabled_toolsets, *without)
     return ToolsetChoice.of(flag or configured_toolsets(app, platform), disabled, servers, exact=bool(flag))
 
 
@@ -59,7 +61,7 @@ class ToolGate(Extension):
         app, options = self.scope.app, self.scope.workspace.options
         app.current_config()
         from_chat = [choose_toolsets(app, options.caller.platform, self.servers)] if options.caller.account else []
-        return [choose_toolsets(app, options.source, self.servers, options.toolsets), *from_chat]
+        return [choose_toolsets(app, options.source, self.servers, options.toolsets, options.without), *from_chat]
 
     async def _is_still_served(self, tool: Tool) -> bool:
         for provider in self.scope.toolbox.tool_providers:

@@ -13,6 +13,8 @@ class Options:
     provider: str = ""
     reasoning_effort: str = ""
     toolsets: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+    """Toolsets to turn off, even those that are otherwise always on."""
     skills: tuple[str, ...] = ()
     images: tuple[Image, ...] = ()
     """These and the skills go with the first request."""

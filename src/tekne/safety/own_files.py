@@ -17,6 +17,7 @@ _SETTINGS = (
     "active_profile",
     "soul.md",
     "shell-hooks-allowlist.json",
+    "webhook_subscriptions.json",
 )
 _CODE = ("scripts", "plugins")
 _KEPT = ("skills", "memories")

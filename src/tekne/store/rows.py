@@ -6,7 +6,7 @@ import msgspec
 
 from tekne.contracts.messages import Message
 
-HIDDEN_SOURCES = ("tool", "cron")
+HIDDEN_SOURCES = ("tool", "cron", "webhook")
 """Sessions that programs started. They stay out of lists unless asked for."""
 
 

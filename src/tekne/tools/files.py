@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from tekne.config.media import AUDIO_SUFFIXES
 from tekne.contracts.edits import passage_edits
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import Image
@@ -32,6 +33,7 @@ class Files:
     limit: OutputLimit
     describe: Callable[[Image], Awaitable[str]] | None = None
     """Set where another model sees for this one."""
+    transcribe: Callable[[Path], Awaitable[str]] | None = None
     _readings: Readings = field(default_factory=Readings, init=False)
 
     def tools(self) -> list[Tool]:
@@ -50,7 +52,7 @@ class Files:
         range: Annotated[str, about("Sheet!A1:F50, or PDF pages to see: 2-3")] = "",
         formulas: bool = False,
     ) -> ToolResult:
-        """Read a text, image, PDF or Office file. The `N|` before each line is not part of it."""
+        """Read a text, image, audio, PDF or Office file. The `N|` before each line is not part of it."""
         file = self.shell.resolve(path)
         disk = self.shell.disk_holding(file)
         kind = await disk.kind(file)
@@ -60,6 +62,8 @@ class Files:
             close = did_you_mean(file.name, await disk.names(file.parent))
             raise TekneError(f"There is no file {file}.", f"{close}search_files can find it.")
         async with disk.fetched(file) as copy:
+            if file.suffix.lower() in AUDIO_SUFFIXES and self.transcribe:
+                return ToolResult(self.limit.apply(f"[Transcript]\n{await self.transcribe(copy)}"))
             if file.suffix.lower() in BINARY_SUFFIXES:
                 from tekne.tools.documents.reading import Selection, read
 

@@ -21,6 +21,7 @@ TOOLSETS = {
     "vision": "Look at images",
     "image_gen": "Make images",
     "tts": "Turn text into speech",
+    "email": "Search, read, draft and send the user's mail",
     "todo": "Keep a plan",
     "clarify": "Ask the user a question",
     "cronjob": "Schedule jobs",

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import pytest
 
+from tekne.config.clock import zone_named
 from tekne.contracts.errors import TekneError
-from tekne.features.cron.schedule import parse_schedule, zone_named
+from tekne.features.cron.schedule import parse_schedule
 
 NEW_YORK = zone_named("america/new_york")
 

@@ -86,7 +86,7 @@ class Telegram(MockPlatform):
                 self.typing += 1
             case "editMessageText":
                 self.edit(form["message_id"], form["text"])
-            case "sendMessage" | "sendPhoto" | "sendDocument":
+            case "sendMessage" | "sendPhoto" | "sendDocument" | "sendVoice":
                 return self._send(form)
         return web.json_response({"ok": True, "result": result})
 
@@ -122,13 +122,13 @@ class Telegram(MockPlatform):
             shown = "".join(tree.itertext())
         if utf16_length(shown) > self.limit:
             return _error(400, "Bad Request: message is too long")
-        upload = form.get("photo") or form.get("document")
+        upload = form.get("photo") or form.get("document") or form.get("voice")
         rows = json.loads(form.get("reply_markup", "{}")).get("inline_keyboard", [])
         sent = self.record(
             (form["chat_id"], form.get("message_thread_id", "")),
             text,
             buttons={each["text"]: each["callback_data"] for row in rows for each in row},
-            file=(upload.filename, upload.file.read()) if upload else (),
+            file=("a voice message" if "voice" in form else upload.filename, upload.file.read()) if upload else (),
         )
         return web.json_response({"ok": True, "result": self._message(sent.id, sent.where)})
 

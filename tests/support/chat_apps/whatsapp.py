@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hmac
 import json
+import re
 import time
 
 import aiohttp
@@ -99,6 +100,7 @@ class WhatsApp(MockPlatform):
                 return web.Response(body=self.files[number][1])
             case "POST", _, "media":
                 upload = (await request.post())["file"]
+                assert re.match(r"text/plain|image/|audio/|video/|application/(pdf|msword|vnd)", upload.content_type)
                 self.files[number := str(next(self.numbers))] = (upload.filename, upload.file.read())
                 return web.json_response({"id": number})
         given = await request.json()

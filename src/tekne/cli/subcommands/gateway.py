@@ -31,7 +31,7 @@ def command(context: click.Context) -> None:
 @command.command()
 @click.argument("platform", required=False)
 def setup(platform: str | None) -> None:
-    """Connect Telegram, Slack, Discord, WhatsApp or Feishu, step by step."""
+    """Connect Telegram, Slack, Discord, WhatsApp, Feishu, email or Matrix, step by step."""
     from tekne.cli.gateway_setup import walk_through
 
     walk_through(open_app(), platform)
@@ -135,7 +135,8 @@ def _lines(found: chat_apps.GatewayStatus) -> list[tuple[str, str]]:
     lines = [("gateway", states[found.state])]
     for each in found.platforms:
         contact = f"last contact {_ago(each.last_contact)}" if each.last_contact else "no contact yet"
-        lines.append((each.name, f"{each.state}, {contact}. {each.error}".strip()))
+        is_server = each.name in ("api", "webhook") and each.state == "connected"
+        lines.append((each.name, "listening" if is_server else f"{each.state}, {contact}. {each.error}".strip()))
         if each.delivery_error:
             lines.append(("", f"Sending failed: {each.delivery_error}"))
     if found.state == "running" and not found.platforms:

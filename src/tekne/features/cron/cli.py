@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -54,7 +55,7 @@ def create(as_json: bool, **given: Any) -> None:
     SCHEDULE is `30m` (once), `every 2h`, a time such as `2030-01-31T09:00`, `0 9 * * MON-FRI` or `@daily`.
     """
     app = open_app()
-    job = editing.create(app, _given(given))
+    job = editing.create(app, _given(given) | {"folder": str(Path.cwd())})
     _show(editing.outlook(app, job), job, as_json)
 
 

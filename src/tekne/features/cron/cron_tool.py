@@ -26,6 +26,7 @@ async def act(scope: Scope, action: str, job_id: str, given: dict[str, Any]) -> 
         if scope.options.person and len(theirs) >= MAX_GUEST_JOBS:
             raise TekneError(f"A guest may have {MAX_GUEST_JOBS} jobs.", "Remove one first.")
         fields = await _permitted(scope, _whose(scope) | {"toolsets": ()} | given)
+        fields["folder"] = str(scope.workspace.shell.cwd) if scope.project and not scope.options.worktree else ""
         if scope.options.can_report_later and not address and given.get("deliver", "origin").lower() == "origin":
             fields["session_id"] = scope.transcript.id
         return editing.outlook(app, editing.create(app, fields, address))

@@ -18,6 +18,8 @@ PLATFORMS = {
     "discord": "DISCORD_BOT_TOKEN",
     "whatsapp": "WHATSAPP_CLOUD_ACCESS_TOKEN",
     "feishu": "FEISHU_APP_ID",
+    "email": "EMAIL_IMAP_HOST",
+    "matrix": "MATRIX_HOMESERVER",
 }
 """Each with the variable that turns it on."""
 
@@ -46,6 +48,10 @@ class Job(Struct, frozen=True, kw_only=True):
     provider: str = ""
     toolsets: tuple[str, ...] = ()
     workdir: str = ""
+    folder: str = ""
+    """Where it was asked for, which stands in for a `workdir` as long as it is there."""
+    remarks: tuple[str, ...] = ()
+    """What its person has said in reply to its results, oldest first."""
 
     deliver: tuple[str, ...] = ()
     """`platform[:chat[:thread]]`, `all` or `owner`. With none, results are only recorded."""
@@ -88,7 +94,7 @@ def parse_targets(written: str, origin: str) -> tuple[str, ...]:
     for part in filter(None, map(str.strip, written.split(","))):
         word, colon, rest = part.partition(":")
         target = {"origin": origin, "local": ""}.get(part.lower(), word.lower().removesuffix("_cloud") + colon + rest)
-        if target and not re.fullmatch(rf"all|owner|({'|'.join(PLATFORMS)})(:[^:\s]+){{0,2}}", target):
+        if target and not re.fullmatch(rf"all|owner|({'|'.join(PLATFORMS)})(:[^:\s]+){{0,2}}|matrix:![^\s]+", target):
             fix = f"Give origin, local, all or PLATFORM[:CHAT[:THREAD]], with one of {', '.join(PLATFORMS)}."
             raise TekneError(f"Cannot deliver to `{part}`.", fix)
         targets.append(target)

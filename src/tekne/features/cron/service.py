@@ -1,7 +1,7 @@
 """What can be done with scheduled jobs."""
 
 from tekne.contracts.errors import Check
-from tekne.contracts.text import counted
+from tekne.contracts.text import counted, cut_middle, one_line
 from tekne.features.cron.editing import NO_GATEWAY, gateway_is_running
 from tekne.features.cron.job import PLATFORMS, Job, parse_targets
 from tekne.features.cron.runner import close_cut_off, pause_if_barred, require_runnable, run_due, run_now
@@ -24,6 +24,9 @@ __all__ = [
     "run_now",
 ]
 
+MAX_REMARKS = 30
+MAX_REMARK_CHARACTERS = 500
+
 
 async def health_checks(app: App) -> list[Check]:
     store = job_store(app)
@@ -41,6 +44,17 @@ async def health_checks(app: App) -> list[Check]:
         if run.status == "failed" and job.state == "scheduled"
     ]
     return [Check("jobs", "ok", f"{counted(len(every), 'job')}; the next runs on {store.when(soonest)}"), *failing]
+
+
+def take_remark(app: App, delivery_id: int, person: str, text: str) -> str:
+    """Keep a reply to a result for the job's next runs, if it is its person's. Returns what to tell the model."""
+    store = job_store(app)
+    if not ((delivery := store.delivery(delivery_id)) and (job := store.source_of(delivery)) and job.person == person):
+        return ""
+    remark = one_line(app.secrets.mask(text), MAX_REMARK_CHARACTERS)
+    store.update(job.id, remarks=(*(each for each in job.remarks if each != remark), remark)[-MAX_REMARKS:])
+    result = cut_middle(delivery.text, 4000)
+    return f"[The next runs of the job {job.id} will be shown this reply. It answers this result:\n{result}]"
 
 
 def before_delete(app: App, session_id: str) -> None:

@@ -8,14 +8,6 @@ from tekne.config.loading import Settings
 from tekne.contracts.tools import about
 
 
-class TimezoneSettings(Settings, frozen=True):
-    section = ""
-
-    timezone: Annotated[str, about("The zone that schedules are read in, such as `Asia/Seoul`; else the system's.")] = (
-        ""
-    )
-
-
 class CronSettings(Settings, frozen=True):
     section = "cron"
 

@@ -9,12 +9,13 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
+from tekne.config.clock import zone_named
+from tekne.config.settings import TimezoneSettings
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Notice
 from tekne.contracts.text import one_line
 from tekne.features.cron.job import Job
-from tekne.features.cron.schedule import Schedule, parse_schedule, zone_named
-from tekne.features.cron.settings import TimezoneSettings
+from tekne.features.cron.schedule import Schedule, falls_on, parse_schedule
 from tekne.runtime.app import App
 from tekne.store.database import Database
 from tekne.store.notifications import Notifications
@@ -62,7 +63,9 @@ class JobStore:
     def all(self) -> list[Job]:
         """Soonest first."""
         jobs = (msgspec.json.decode(text, type=Job) for (text,) in self.database.rows("SELECT job FROM jobs"))
-        return sorted(jobs, key=lambda job: (job.next_run_at is None, job.next_run_at or job.created_at))
+        return sorted(
+            map(self._rezoned, jobs), key=lambda job: (job.next_run_at is None, job.next_run_at or job.created_at)
+        )
 
     def next_due(self) -> Job | None:
         return next((job for job in self.all() if job.next_run_at), None)
@@ -105,6 +108,8 @@ class JobStore:
     def update(self, job_id: str, **changes: Any) -> Job:
         with self.database.transaction():
             job = replace(self.find(job_id), **changes)
+            if "prompt" in changes:
+                job = replace(job, remarks=())
             if job.state == "completed" and changes.keys() & {"schedule", "repeat"}:
                 job = replace(job, state="scheduled", runs_done=0)
             return self._save(self._timed(job) if changes.keys() & {"schedule", "timezone", "state", "repeat"} else job)
@@ -157,6 +162,9 @@ class JobStore:
     def pending_deliveries(self) -> list[Delivery]:
         return self._deliveries("status = 'pending'")
 
+    def delivery(self, delivery_id: int) -> Delivery | None:
+        return next(iter(self._deliveries("id = ?", delivery_id)), None)
+
     def source_of(self, delivery: Delivery) -> Job | None:
         """None if the job has been removed."""
         job_id = self.database.value("SELECT job_id FROM job_runs WHERE id = ?", delivery.run_id)
@@ -191,6 +199,18 @@ class JobStore:
         if due is None or 0 < job.repeat <= job.runs_done:
             return replace(job, state="completed", next_run_at=None)
         return replace(job, next_run_at=due)
+
+    def _rezoned(self, job: Job) -> Job:
+        """A time that was worked out in another zone is worked out again. One that is due stays so."""
+        if job.schedule.kind != "cron" or job.timezone or not job.next_run_at or job.is_due:
+            return job
+        if falls_on(job.schedule, job.next_run_at, self.zone()):
+            return job
+        retimed = self._timed(job)
+        sql = """UPDATE jobs SET job = json_set(job, '$.next_run_at', ?)
+            WHERE id = ? AND json_extract(job, '$.next_run_at') = ?"""
+        self.database.execute(sql, retimed.next_run_at, job.id, job.next_run_at)
+        return retimed
 
     def _save(self, job: Job) -> Job:
         job.validate()

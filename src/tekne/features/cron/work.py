@@ -39,7 +39,7 @@ async def perform(app: App, job: Job) -> JobResult:
         toolsets=job.toolsets,
         check=job.check,
         allow=job.allow,
-        cwd=job.workdir,
+        cwd=job.workdir or (job.folder if rights.has("project_files") and Path(job.folder).is_dir() else ""),
         source="cron",
         caller=job.caller,
         in_group=job.in_group or not rights.is_personal,
@@ -72,10 +72,24 @@ def _request(app: App, job: Job, script_output: str) -> Request:
     for other in job.context_from:
         for run in job_store(app).runs(other, 1, "ok"):
             found.append(f"The last result of job {other}:\n{cut_middle(run.reply, MAX_CONTEXT_BYTES)}")
-    briefing = "\n\n".join([prompt_text("tekne.features.cron", "job"), *found])
+    earlier, is_untrusted = _earlier(app, job)
+    briefing = "\n\n".join([prompt_text("tekne.features.cron", "job"), *found, *earlier])
     text = job.prompt or f"Use the skill {', '.join(job.skills)}."
     # Scripts and other jobs usually bring text from outside.
-    return Request(text, job.skills, untrusted=bool(found), briefing=briefing)
+    return Request(text, job.skills, untrusted=bool(found) or is_untrusted, briefing=briefing)
+
+
+def _earlier(app: App, job: Job) -> tuple[list[str], bool]:
+    """What it last reported and what the user said to that, and whether the report may hold outsiders' text."""
+    store, parts, is_untrusted = job_store(app), [], False
+    for run in (each for each in store.runs(job.id, 1, "ok") if each.reply):
+        when, text = store.clock(run.started_at, job.timezone), cut_middle(run.reply, MAX_CONTEXT_BYTES)
+        parts.append(f"Its last result, of {when}. If the task is to tell what is new, leave this out:\n{text}")
+        is_untrusted = any(each.message.untrusted for each in app.sessions.messages(run.session_id))
+    if job.remarks:
+        heading = "The user's replies to earlier results. Follow those that ask for a change; the later one wins:"
+        parts.append("\n".join([heading, *(f"- {each}" for each in job.remarks)]))
+    return parts, is_untrusted
 
 
 async def _run_script(app: App, job: Job, options: Options) -> str:

@@ -16,7 +16,7 @@ from tekne.features.plugins.service import adopt, plugins_in
 
 _Approved = dict[str, dict[str, Any]]
 
-_PAIRED_PLATFORMS = ("telegram", "slack", "discord", "whatsapp_cloud", "feishu")
+_PAIRED_PLATFORMS = ("telegram", "slack", "discord", "whatsapp_cloud", "feishu", "email", "matrix")
 _NOT_BROUGHT = {
     "auth.json": "Logins would log each other out if both programs held them. Run `tekne auth login PROVIDER`.",
     "mcp-tokens/*": "MCP logins. Run `tekne mcp login NAME`.",

@@ -151,8 +151,9 @@ class LearningExtension(Extension):
         is_lone_question = not (before or steps) and episode.request.rstrip().endswith(("?", "？"))
         # In a group no notes are kept, so only what follows some work can matter.
         is_heard = bool(before and before.steps) if episode.in_group else not is_lone_question
-        is_heard &= not self._usage.request.is_unprompted
-        if may_teach or (is_heard and self._scope.options.source not in HIDDEN_SOURCES):
+        request = self._usage.request
+        is_heard &= not request.is_unprompted
+        if may_teach or (is_heard and (request.is_persons or self._scope.options.source not in HIDDEN_SOURCES)):
             idle_seconds = records.app.config.read(LearningSettings).idle_seconds
             records.queue.extend(episode, idle_seconds, may_teach=may_teach)
 

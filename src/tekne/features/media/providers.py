@@ -5,10 +5,14 @@ from importlib.util import find_spec
 
 from tekne.config.loading import VARIABLE, Config
 from tekne.contracts.errors import MissingExtraError, TekneError
-from tekne.features.media.settings import ImageSettings, OpenAIVoice, SpeechSettings
+from tekne.features.media.settings import ImageSettings, OpenAIVoice, SpeechSettings, TranscriptionSettings
 
 # Each provider's key variable and URL.
-_HOSTED = {"fal": ("FAL_KEY", "https://fal.run"), "openai": ("OPENAI_API_KEY", "https://api.openai.com/v1")}
+_HOSTED = {
+    "fal": ("FAL_KEY", "https://fal.run"),
+    "groq": ("GROQ_API_KEY", "https://api.groq.com/openai/v1"),
+    "openai": ("OPENAI_API_KEY", "https://api.openai.com/v1"),
+}
 _IMAGE_MODELS = {"fal": "fal-ai/flux-2/klein/9b", "openai": "gpt-image-2.6-flare"}
 _SPEECH_MODEL, _REALTIME_MODEL = "gpt-4o-mini-tts", "gpt-realtime-2.1-mini"
 # OpenAI shuts these down on 2027-01-06. Other servers with its Speech API still go by their names.
@@ -40,12 +44,12 @@ class MediaService:
 def image_service(config: Config) -> MediaService:
     """Raises what is lacking."""
     settings = config.read(ImageSettings)
-    with_key = (name for name in _HOSTED if _key(config, name))
+    with_key = (name for name in _IMAGE_MODELS if _key(config, name))
     name = settings.provider.strip().lower() or ("openai" if settings.base_url else next(with_key, ""))
     if not name:
         fix = "Set FAL_KEY or OPENAI_API_KEY with `tekne config set`, or image_gen.base_url for a server of your own."
         raise TekneError("Making images needs a key.", fix)
-    if name not in _HOSTED:
+    if name not in _IMAGE_MODELS:
         raise TekneError(f"Tekne cannot make images with {name}.", "Set image_gen.provider to fal or openai.")
     service = _service(config, name, settings.base_url, settings.api_key)
     return replace(service, model=settings.model or _IMAGE_MODELS[name], price=settings.price)
@@ -62,6 +66,22 @@ def speech_service(config: Config) -> MediaService:
     if not find_spec("edge_tts"):
         raise MissingExtraError("Speech", "speech")
     return MediaService(name)
+
+
+def transcription_service(config: Config) -> MediaService:
+    settings = config.read(TranscriptionSettings)
+    if (name := settings.provider.strip().lower()) == "groq":
+        url = config.variable("GROQ_BASE_URL")
+        service = _service(config, name, url, config.variable("GROQ_API_KEY"))
+        return replace(service, model=config.variable("STT_GROQ_MODEL") or "whisper-large-v3-turbo")
+    if name != "openai":
+        raise TekneError(f"Tekne cannot transcribe with {name}.", "Set stt.provider to local, openai or groq.")
+    own = settings.openai
+    url, key = (
+        own.base_url or config.variable("STT_OPENAI_BASE_URL"),
+        own.api_key or config.variable("VOICE_TOOLS_OPENAI_KEY"),
+    )
+    return replace(_service(config, name, url, key), model=own.model or "whisper-1")
 
 
 def _openai_speech(config: Config, settings: OpenAIVoice) -> MediaService:

@@ -40,3 +40,30 @@ class SpeechSettings(Settings, frozen=True):
     provider: Annotated[str, about("`edge`, which needs no key, or `openai`.")] = "edge"
     edge: EdgeVoice = EdgeVoice()
     openai: OpenAIVoice = OpenAIVoice()
+
+
+class LocalWhisper(Struct, frozen=True):
+    model: Annotated[str, about("A size, from `tiny` to `large-v3`, or a whisper.cpp model file.")] = "base"
+    language: Annotated[str, about("Such as `ko`. Unset, it is detected.")] = ""
+
+
+class HostedWhisper(Struct, frozen=True):
+    model: Annotated[str, about("Instead of the provider's default.")] = ""
+    base_url: Annotated[str, about("Another server with OpenAI's transcription API; also STT_OPENAI_BASE_URL.")] = ""
+    api_key: Annotated[str, about("The key for `base_url`.")] = ""
+
+
+class TranscriptionSettings(Settings, frozen=True):
+    section = "stt"
+
+    enabled: Annotated[bool, about("Transcribe voice notes, and sound in `read_file`.")] = True
+    echo_transcripts: Annotated[bool, about("Show in the chat what was heard.")] = True
+    provider: Annotated[str, about("`local`, `openai` or `groq`.")] = "local"
+    local: LocalWhisper = LocalWhisper()
+    openai: HostedWhisper = HostedWhisper()
+
+
+class VoiceSettings(Settings, frozen=True):
+    section = "voice"
+
+    auto_tts: Annotated[bool, about("Answer voice notes by voice, until a chat says otherwise with `/voice`.")] = False

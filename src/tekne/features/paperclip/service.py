@@ -49,7 +49,8 @@ async def work(chat: Chat, wake: Wake, config: AgentConfig) -> TurnEnded:
     await _open(chat, wake.session_id if config.persist_session else "")
     # The instructions or the managed skills may have changed. If not, the prompt comes out the same.
     chat.transcript.describe(prompt_key="")
-    ended = await chat.send(wake.request(config.prompt_template, is_resumed=bool(chat.transcript.messages)))
+    request = wake.request(config.prompt_template, is_resumed=bool(chat.transcript.messages))
+    ended = await chat.send(replace(request, is_persons=bool(wake.comment)))
     if wake.issue_id:
         toolset = chat.extension(PaperclipExtension)
         _remember(app, wake.issue_id, ended, is_closed=toolset.status == "done")

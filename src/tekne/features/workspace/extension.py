@@ -2,14 +2,16 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from tekne.config.clock import now
+from tekne.contracts.events import Notice
 from tekne.contracts.extension import Extension, Request
 from tekne.contracts.messages import Attachment, Message
 from tekne.contracts.text import one_line
@@ -51,10 +53,15 @@ class WorkspaceExtension(Extension):
             *Code(scope).tools(),
             *self._todo.tools(),
             *Terminal(shell, workspace.jobs, workspace.commands, scope.limit, seconds, scope.user, report_end).tools(),
-            *Files(shell, FilePolicy(scope.app.home, workspace.approvals), scope.limit, describe).tools(),
+            *Files(shell, FilePolicy(scope.app.home, workspace.approvals), scope.limit, describe, self._hear).tools(),
             *Search(shell).tools(),
             *Clarify(scope.user).tools(),
         ]
+
+    async def _hear(self, path: Path) -> str:
+        from tekne.features.media.service import transcribe
+
+        return await transcribe(self.scope.app, path, lambda text: self.scope.emit(Notice(text)))
 
     def reminder(self) -> str:
         return self._todo.unfinished()
@@ -62,7 +69,7 @@ class WorkspaceExtension(Extension):
     async def before_turn(self, request: Request, history: Sequence[Message]) -> Sequence[Attachment]:
         cwd = self.scope.workspace.shell.cwd
         where = f"; working folder: {cwd}" if self.scope.project else ""
-        situation = f"[{time.strftime('%a %Y-%m-%d %H:%M %z')}{where}]"
+        situation = f"[{now(self.scope.app.config):%a %Y-%m-%d %H:%M %z}{where}]"
         if self.scope.model.info.is_compact and not re.search(_ABOUT_TIME, request.text[:2000]):
             situation = ""  # These thirty tokens would take a small model longer to read than the request.
         text = (situation + self._ended_jobs()).strip()

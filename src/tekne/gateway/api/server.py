@@ -21,7 +21,7 @@ from tekne.contracts.errors import TekneError
 from tekne.gateway.api import chat_completions, responses
 from tekne.gateway.api.conversations import Conversations
 from tekne.gateway.api.wire import error_body
-from tekne.gateway.http import HttpError, body_of, listening
+from tekne.gateway.http import HttpError, body_of, health, listening
 from tekne.gateway.settings import ApiSettings
 from tekne.runtime.app import App
 
@@ -61,8 +61,8 @@ class _Api:
             return Route(path, endpoint, methods=list(methods))
 
         routes = [
-            Route("/health", _health),
-            Route("/v1/health", _health),
+            Route("/health", health),
+            Route("/v1/health", health),
             keyed("/v1/models", self._models, "GET"),
             keyed("/v1/chat/completions", partial(self._create, chat_completions.Body), "POST"),
             keyed("/v1/responses", partial(self._create, responses.Body), "POST"),
@@ -131,10 +131,6 @@ def _name_in(request: Request, header: str) -> str:
     if not re.fullmatch(r"[\w.:@+-]{0,64}", name := request.headers.get(header, ""), re.ASCII):
         raise TekneError(f"{header} may have up to 64 letters, digits and `_.:@+-`.")
     return name
-
-
-async def _health(request: Request) -> Response:
-    return JSONResponse({"status": "ok"})
 
 
 async def _refusal(request: Request, error: Exception) -> Response:

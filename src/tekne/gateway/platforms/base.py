@@ -43,6 +43,8 @@ class InboundMessage:
     quoted: str = ""
     """What it replies to, if the bot or the sender wrote that. Anyone else may be a stranger."""
     is_forwarded: bool = False
+    replies_to: str = ""
+    """The message that it answers, by the id that `send` would have returned."""
 
 
 class Listener(Protocol):
@@ -60,6 +62,16 @@ class Listener(Protocol):
 
     def last_heard(self) -> list[tuple[Address, str]]:
         """The recently active chats, each with the id of its latest message."""
+
+    def admits(self, user: str, group: str = "") -> bool: ...
+
+    def warn(self, text: str) -> None:
+        """Tell the owner."""
+
+    def remember(self, name: str, value: str) -> None:
+        """Keep it across restarts: for a year, or for good if its name starts with `position/`."""
+
+    def recall(self, name: str) -> str: ...
 
 
 class PlatformRefusedError(Exception):
@@ -103,10 +115,13 @@ class Platform(ABC):
 
     async def show_progress(self, address: Address, text: str, shown: str) -> str:
         """Put `text` in the message `shown`, or in a new one. Returns its id."""
-        if not shown:
-            return await self.send(address, text)
-        await self.edit(address, shown, text)
-        return shown
+        if shown:
+            try:
+                await self.edit(address, shown, text)
+                return shown
+            except PlatformRefusedError:
+                pass  # Feishu allows twenty edits of one message.
+        return await self.send(address, text)
 
     async def edit(self, address: Address, message: str, text: str) -> None:
         raise PlatformRefusedError("messages cannot be edited")

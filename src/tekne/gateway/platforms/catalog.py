@@ -19,6 +19,8 @@ class PlatformSpec:
     """The variables that it needs, less the prefix. Setting the first turns the platform on."""
     has_open_threads: bool = False
     """Once the bot is in a thread, it answers there without being mentioned."""
+    also_asked: tuple[str, ...] = ()
+    """Variables that set-up asks for, though others can stand in for them."""
 
     @property
     def hermes_name(self) -> str:
@@ -49,6 +51,8 @@ PLATFORM_SPECS = (
         "whatsapp", "WhatsApp", "WHATSAPP_CLOUD", ("ACCESS_TOKEN", "PHONE_NUMBER_ID", "APP_SECRET", "VERIFY_TOKEN")
     ),
     PlatformSpec("feishu", "Feishu", "FEISHU", ("APP_ID", "APP_SECRET"), has_open_threads=True),
+    PlatformSpec("email", "Email", "EMAIL", ("IMAP_HOST", "SMTP_HOST", "ADDRESS", "PASSWORD")),
+    PlatformSpec("matrix", "Matrix", "MATRIX", ("HOMESERVER",), has_open_threads=True, also_asked=("ACCESS_TOKEN",)),
 )
 
 

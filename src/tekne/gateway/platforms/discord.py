@@ -167,6 +167,7 @@ class Discord(Platform):
             files=[RemoteFile(each.filename, each.size, each.read) for each in attachments],
             quoted=replied.content if replied and replied.author.id in (me.id, author.id) else "",
             is_forwarded=bool(forwarded),
+            replies_to=str(replied.id) if replied else "",
         )
         await self.listener.message(heard)
 

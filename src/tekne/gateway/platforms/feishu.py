@@ -154,12 +154,14 @@ class Feishu(Platform):
             in_group=message["chat_type"] != "p2p",
             is_addressed=bool(mine),
             files=[self._file(number, each) for each in elements if each.keys() & {"file_key", "image_key"}],
+            replies_to=message.get("parent_id") or "",
         )
 
     def _file(self, message_id: str, element: Event) -> RemoteFile:
         kind = "file" if "file_key" in element else "image"
         path = f"im/v1/messages/{message_id}/resources/{element[f'{kind}_key']}"
-        return RemoteFile(element.get("file_name", kind), 0, partial(self._api.download, path, type=kind))
+        name = element.get("file_name") or ("voice.ogg" if "duration" in element else kind)
+        return RemoteFile(name, 0, partial(self._api.download, path, type=kind))
 
 
 def _text_of(element: Event) -> str:

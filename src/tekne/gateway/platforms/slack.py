@@ -189,6 +189,7 @@ class Slack(Platform):
                 if not each.get("is_external") and each.keys() & {"url_private_download", "file_access"}
             ],
             is_forwarded=bool(forwarded),
+            replies_to=f"{event['channel']}/{event['thread_ts']}" if "thread_ts" in event else "",
         )
         await self.listener.message(heard)
 

@@ -29,7 +29,7 @@ from telegram.warnings import PTBDeprecationWarning
 from tekne.builtin import FEATURES
 from tekne.contracts.errors import TekneError
 from tekne.gateway.markdown import Markup
-from tekne.gateway.payloads import Address, Button, File
+from tekne.gateway.payloads import VOICE_FILE, Address, Button, File
 from tekne.gateway.platforms.base import (
     REQUEST_SECONDS,
     TRANSFER_SECONDS,
@@ -95,6 +95,9 @@ class Telegram(Platform):
             return await _post(send, address, text=html.unescape(re.sub("<[^>]*>", "", text)))
 
     async def send_file(self, address: Address, file: File) -> str:
+        if file.name == VOICE_FILE:
+            with suppress(error.BadRequest):  # People can refuse voice messages.
+                return await _post(self._bot.send_voice, address, voice=file.data)
         if PurePath(file.name).suffix.lower() in (".png", ".jpg", ".jpeg"):
             with suppress(error.BadRequest):  # Too large or too narrow for a photo.
                 return await _post(self._bot.send_photo, address, photo=file.data, filename=file.name)
@@ -153,6 +156,7 @@ class Telegram(Platform):
             files=self._files_of(message),
             quoted=(message.quote.text if message.quote else _text_of(replied)) if replied and is_quotable else "",
             is_forwarded=message.forward_origin is not None,
+            replies_to=f"{message.chat_id}/{replied.message_id}" if replied and author else "",
         )
         await self.listener.message(heard)
 

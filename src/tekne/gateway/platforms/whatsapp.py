@@ -6,6 +6,7 @@ import mimetypes
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 import httpx
@@ -17,7 +18,7 @@ from pywa_async.types.callback import Button as ReplyButton
 
 from tekne.contracts.errors import TekneError
 from tekne.gateway.markdown import Markup
-from tekne.gateway.payloads import Address, Button, File
+from tekne.gateway.payloads import VOICE_FILE, Address, Button, File
 from tekne.gateway.platforms.base import (
     REQUEST_SECONDS,
     InboundMessage,
@@ -34,6 +35,23 @@ MAX_WITH_BUTTONS = 1024
 MAX_IMAGE_BYTES = 5_000_000
 _MARKUP = Markup(escape=str, block="```{code}```")
 _MEDIA = ("image", "document", "audio", "video", "sticker")
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".ogg": "audio/ogg",
+    ".mp3": "audio/mpeg",
+    ".mp4": "video/mp4",
+    ".pdf": "application/pdf",
+    ".doc": "application/msword",
+    ".xls": "application/vnd.ms-excel",
+    ".ppt": "application/vnd.ms-powerpoint",
+    ".docx": f"{_OFFICE}.wordprocessingml.document",
+    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+    ".pptx": f"{_OFFICE}.presentationml.presentation",
+}
+"""Meta takes a fixed list of types. Any other file goes as text, under its own name."""
 
 Update = dict[str, Any]
 
@@ -67,10 +85,12 @@ class WhatsApp(Platform):
         return (await self._client.send_message(address.chat, text, buttons=row)).id
 
     async def send_file(self, address: Address, file: File) -> str:
-        kind = mimetypes.guess_type(file.name)[0] or "text/plain"
+        kind = _TYPES.get(PurePath(file.name).suffix.lower(), "text/plain")
         media = await self._client.api.upload_media(self._get("PHONE_NUMBER_ID"), file.data, kind, file.name)
         if kind in ("image/png", "image/jpeg") and len(file.data) <= MAX_IMAGE_BYTES:
             return (await self._client.send_image(address.chat, media["id"])).id
+        if file.name == VOICE_FILE:
+            return (await self._client.send_audio(address.chat, media["id"], is_voice=True)).id
         return (await self._client.send_document(address.chat, media["id"], filename=file.name)).id
 
     async def show_typing(self, address: Address, message_id: str) -> None:
@@ -168,11 +188,15 @@ class WhatsApp(Platform):
             is_press=kind == "interactive",
             files=[self._file(kind, content)] if kind in _MEDIA else (),
             is_forwarded=bool(context.get("forwarded") or context.get("frequently_forwarded")),
+            replies_to=context.get("id", ""),
         )
         await self.listener.message(heard)
 
     def _file(self, kind: str, media: Update) -> RemoteFile:
-        extension = mimetypes.guess_extension(media["mime_type"].partition(";")[0]) or ""
+        media_type = media["mime_type"].partition(";")[0]
+        extension = (
+            {"audio/ogg": ".ogg", "audio/mp4": ".m4a"}.get(media_type) or mimetypes.guess_extension(media_type) or ""
+        )
         return RemoteFile(media.get("filename") or kind + extension, 0, partial(self._download, media["id"]))
 
     async def _download(self, media_id: str) -> bytes:

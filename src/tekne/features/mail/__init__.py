@@ -1,0 +1,1 @@
+"""Email: reading and writing it, and the toolset for the user's own mailbox."""

@@ -1,0 +1,1 @@
+"""Webhooks: a signed request from a service becomes a run, or a message."""

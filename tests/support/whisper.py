@@ -50,7 +50,7 @@ def whisper_model(size="base"):
 
 
 def speech(text, voice="en-us"):
-    command = [require_program("espeak-ng"), "-v", voice, "-s", "140", "--stdout", text]
+    command = [require_program("espeak-ng"), "-v", voice, "--stdout", text]
     return as_ogg_opus(subprocess.check_output(command))
 
 

@@ -117,7 +117,7 @@ def tool(
     name = getattr(function, "__name__", "")
     if not re.fullmatch(TOOL_NAME, name):
         raise TekneError(f"{function!r} has no name that a tool can take.", "Use a `def` with an ASCII name.")
-    parameters = inspect.signature(function, eval_str=True).parameters.values()
+    parameters = _method_parameters(function.__func__) if inspect.ismethod(function) else _parameters(function)
     for each in parameters:
         if each.annotation is each.empty or each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
             raise TekneError(f"The tool {name} cannot take `{each}`.", "Give each parameter a name and a type.")
@@ -173,6 +173,15 @@ def coerced(value: Any, schema: Any) -> Any:
         # Models write null for a parameter that they mean to leave out.
         return {key: coerced(item, known.get(key)) for key, item in value.items() if item is not None}
     return value
+
+
+def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function, eval_str=True).parameters.values())
+
+
+@lru_cache(maxsize=256)
+def _method_parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    return _parameters(function)[1:]
 
 
 @lru_cache(maxsize=256)

@@ -5,16 +5,19 @@ import platform
 import time
 
 SECONDS = 10
+_M_ARENA_MAX = -8
 
 
 class Heap:
-    """glibc keeps what each thread has freed, and DBOS's threads pass around many texts of different sizes."""
+    """glibc gives each thread a heap of its own, and keeps what is freed there. Make this before threads start."""
 
     def __init__(self) -> None:
-        self._trim = ctypes.CDLL(None).malloc_trim if platform.libc_ver()[0] == "glibc" else None
+        self._libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
         self._trimmed_at = 0.0
+        if self._libc:
+            self._libc.mallopt(_M_ARENA_MAX, 1)
 
     async def tick(self) -> None:
-        if self._trim and time.monotonic() - self._trimmed_at > SECONDS:
+        if self._libc and time.monotonic() - self._trimmed_at > SECONDS:
             self._trimmed_at = time.monotonic()
-            self._trim(0)
+            self._libc.malloc_trim(0)

@@ -76,6 +76,7 @@ async def _serve(
     ingress: Ingress | None = None,
     listen: _Listen | None = None,
 ) -> None:
+    heap = Heap()
     parts: list[Ingress | ProfileWorker] = [*workers, ingress] if ingress else [*workers]
     consumers = {name: consumer for part in parts for name, consumer in part.consumers().items()}
     async with AsyncExitStack() as stack:
@@ -86,7 +87,7 @@ async def _serve(
         async with asyncio.TaskGroup() as group:
             for connection in ingress.connections.values() if ingress else ():
                 group.create_task(connection.run())
-            for each in (*parts, *served, Heap()):
+            for each in (*parts, *served, heap):
                 group.create_task(_tick(each))
 
 

@@ -24,13 +24,13 @@ def transcribe(model: str, path: Path, language: str) -> str:
         return ""
     # It passes over anything shorter than a second.
     samples = np.pad(samples, (0, max(0, 2 * RATE - len(samples))))
-    whisper = Model(model, print_progress=False, n_threads=max(1, min(8, psutil.cpu_count(logical=False) or 1)))
+    all_but_one = max(1, min(8, (psutil.cpu_count(logical=False) or 1) - 1))
+    whisper = Model(model, print_progress=False, n_threads=all_but_one)
     said = (each.text for each in whisper.transcribe(samples, language=language or "auto"))
     return " ".join(text for text in said if not re.fullmatch(r"[\[(*♪].*[\])*♪]|\W*", text))
 
 
 if __name__ == "__main__":
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     try:
         sys.stdout.buffer.write(transcribe(sys.argv[1], Path(sys.argv[2]), sys.argv[3]).encode())
     except TekneError as error:

@@ -4,8 +4,8 @@ import asyncio
 import os
 import shutil
 import subprocess
-from dataclasses import replace
 
+import msgspec
 import pytest
 
 from tekne.execution.backends import Local
@@ -18,7 +18,7 @@ from tests.support.scripted import shell
 
 
 def test_a_command_on_stdin_arrives_whole_and_leaves_its_input_alone(tmp_path):
-    dialect = replace(find_dialect(), reads_first_line=True)
+    dialect = msgspec.structs.replace(find_dialect(), reads_first_line=True)
     text = "C:\\\\Users\\new 100% 한글 $HOME\n" * 1000
     command = f"cat >a <<'END'\n{text}END\ncat; mkdir b; cd b; exit 3"
     shell = Shell(Local(dialect, dict(os.environ)), tmp_path, lambda write: write)

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-import nio
 import pytest
 
 from tests.support.chat_apps.base import Written
@@ -17,7 +16,11 @@ def test_kills_gaps_encryption_and_a_direct_chat_that_becomes_a_group(tekne, pla
         gateway = Gateway(tekne, matrix).start()
         matrix.ask(1, private := plan(), f"re {private}")
 
-        room = matrix.call(matrix.room(2, initial_state=[nio.EnableEncryptionBuilder().as_dict()]))
+        room = matrix.call(
+            matrix.room(
+                2, initial_state=[{"type": "m.room.encryption", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}]
+            )
+        )
         where, event = matrix.compose(2, "")
         sealed = {"algorithm": "m.megolm.v1.aes-sha2", "ciphertext": "AwgA", "session_id": "s"}
         matrix.call(matrix.deliver(event | {"sent": (room, "m.room.encrypted", sealed)}))

@@ -6,8 +6,8 @@ The lists come from the registries, and the answers are written out here: someth
 import asyncio
 import sys
 from contextlib import closing
-from dataclasses import replace
 
+import msgspec
 import pytest
 
 from tekne.builtin import FEATURES
@@ -164,7 +164,7 @@ def test_slash_commands(meet, who, monkeypatch):
     async def ran(chat, rest):
         return "ran"
 
-    known = [replace(each, run=ran) for each in slash.built_in_commands(FEATURES)]
+    known = [msgspec.structs.replace(each, run=ran) for each in slash.built_in_commands(FEATURES)]
     monkeypatch.setattr(slash, "all_commands", lambda app, in_terminal: known)
     assert {each.name.replace(" ", "_") for each in known} | set(CHAT_HELP) == expected(COMMANDS, "owner")
 

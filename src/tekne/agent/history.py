@@ -1,9 +1,9 @@
 """Keeping a history valid, however its last turn ended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Protocol
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tekne.contracts.messages import Message, ToolCall
@@ -22,8 +22,7 @@ class History(Protocol):
     def add_to_last(self, text: str) -> None: ...
 
 
-@dataclass
-class Scratch:
+class Scratch(Struct):
     """A history that is not stored."""
 
     messages: list[Message] = field(default_factory=list)

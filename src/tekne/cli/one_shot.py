@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from msgspec import Struct
 from msgspec.structs import replace as amended
 
 from tekne.cli.terminal.user import TerminalUser
@@ -79,8 +80,7 @@ async def _handle(chat: Chat, text: str, goal_check: str, events: "_LastResult")
     )
 
 
-@dataclass
-class _LastResult:
+class _LastResult(Struct):
     """A goal takes many turns, and a run has one result: the last, with the usage of all."""
 
     emit: Emit
@@ -98,8 +98,7 @@ class _LastResult:
             self.emit(result)
 
 
-@dataclass
-class Printer:
+class Printer(Struct):
     """The reply goes to stdout and all else to stderr. Quiet, it keeps to the lines that Hermes's callers expect."""
 
     quiet: bool

@@ -9,8 +9,9 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 
@@ -38,8 +39,7 @@ def as_first_line(script: str) -> bytes:
     return script.replace("\\", "\\\\").replace("\n", "\\n").encode(errors="replace") + b"\n"
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Struct, frozen=True):
     name: str
     arguments: tuple[str, ...]
     before: str

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 MAX_EXPORTED_BYTES = 30_000
 """They travel in one variable, and Windows takes no longer one."""
@@ -16,8 +17,7 @@ _DEACTIVATE = """deactivate() { set -- "$VIRTUAL_ENV/bin:"; [ -d "${1%:}" ] || s
 case $PATH in *"$1"*) PATH=${PATH%%"$1"*}${PATH#*"$1"} ;; esac; unset VIRTUAL_ENV VIRTUAL_ENV_PROMPT; }"""
 
 
-@dataclass
-class Exports:
+class Exports(Struct):
     _changes: dict[str, tuple[str, str | None]] = field(default_factory=dict)
     """By variable: the statement, and the value that Tekne itself was giving it then."""
 

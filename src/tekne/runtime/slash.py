@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import Struct
@@ -32,8 +31,7 @@ Answer = str | Request | Quit | FrontEndCommand
 """Markdown to show, a request to send to the model, the wish to leave, or something for the front end to do."""
 
 
-@dataclass(frozen=True)
-class SlashCommand:
+class SlashCommand(Struct, frozen=True):
     name: str
     """One word, or two as in `skills pending`."""
     summary: str

@@ -1,16 +1,16 @@
 """What the model has seen of each file, so that it replaces none that it does not know."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.tools.pages import Page
 from tekne.tools.text_file import TextFile
 
 
-@dataclass
-class _Reading:
+class _Reading(Struct):
     digest: bytes
     encoding: str
     next_line: int = 1

@@ -11,7 +11,6 @@ from urllib.parse import unquote
 
 import aiohttp
 import httpx2
-import nio
 from aiohttp import web
 from yarl import URL
 
@@ -66,6 +65,8 @@ class Matrix(MockPlatform):
         return getattr(await person.room_send(*event["sent"]), "event_id", "")
 
     async def person(self, number):
+        import nio  # Only the `dev` extra has it: it brings h2, which slows every start.
+
         if number not in self._people:
             self._people[number] = client = nio.AsyncClient(self.server)
             await client.register(number if isinstance(number, str) else f"u{number}", "a-password")
@@ -75,7 +76,9 @@ class Matrix(MockPlatform):
         key = -group or user
         if key not in self._rooms:
             person = await self.person(group or user)
-            preset = nio.RoomPreset.public_chat if group else nio.RoomPreset.private_chat
+            from nio import RoomPreset
+
+            preset = RoomPreset.public_chat if group else RoomPreset.private_chat
             made = await person.room_create(preset=preset, is_direct=not group, invite=[BOT], **options)
             self._rooms[key], self._readers[made.room_id] = made.room_id, person
         for each in (user, BYSTANDER) if group else ():

@@ -6,11 +6,10 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle, one_line
@@ -62,8 +61,7 @@ class BackgroundTask(Struct, frozen=True):
         return f"The background {self.kind} “{self.title}” {ending}."
 
 
-@dataclass
-class BackgroundTasks:
+class BackgroundTasks(Struct):
     app: App
     _running: dict[str, asyncio.Task[None]] = field(default_factory=dict)
 

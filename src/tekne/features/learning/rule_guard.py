@@ -11,7 +11,6 @@ from tekne.contracts.text import one_line
 from tekne.features.learning.episodes import Episode
 from tekne.features.learning.records import Records
 from tekne.features.learning.rules import Result, Rule
-from tekne.features.memory.service import notes_of, scopes
 from tekne.runtime.scope import Scope
 from tekne.search.index import Collection, Document
 
@@ -70,6 +69,8 @@ class RuleGuard:
         rules = {str(each.id): each for each in in_force(self._records, person)}
         if not rules or not self._scope.options.uses_memory:
             return []
+        from tekne.features.memory.service import scopes
+
         found = await self._records.app.search.rank([collection(self._records, person)], self._request)
         alike = (each for each in found if each.score >= (SAME_KIND_BY_WORDS if each.meaning is None else SAME_KIND))
         chosen = (rules[each.key] for each in alike if each.key in rules)
@@ -79,7 +80,11 @@ class RuleGuard:
 def in_force(records: Records, person: str) -> list[Rule]:
     """One whose note has been changed or removed is retired here."""
     active = [each for each in records.rules.of_person(person) if each.state == "active"]
-    notes = {note.text for note in notes_of(records.app, person).all()} if any(each.note for each in active) else set()
+    if not any(each.note for each in active):
+        return active
+    from tekne.features.memory.service import notes_of
+
+    notes = {note.text for note in notes_of(records.app, person).all()}
     for rule in (lapsed := [each for each in active if each.note and each.note not in notes]):
         records.rules.set_state(rule.id, "retired", "its note was changed or removed")
     return [each for each in active if each not in lapsed]

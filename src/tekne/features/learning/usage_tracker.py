@@ -1,9 +1,8 @@
 """Watching one turn: which skills are in front of the model, and what their checks say before and after the work."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.extension import Request
@@ -65,8 +64,7 @@ class Checks:
         return await self._scope.workspace.run(command, seconds, self._folder)
 
 
-@dataclass
-class SkillUsageTracker:
+class SkillUsageTracker(Struct):
     records: Records
     request: Request
     checks: Checks

@@ -1,6 +1,6 @@
 """Counting images and speech with the model calls, under the same daily cap."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from tekne.contracts.events import Notice
 from tekne.contracts.messages import Usage
@@ -12,8 +12,7 @@ from tekne.runtime.scope import Scope
 _PRICE_SETTINGS = {"image_gen": "image_gen.price", "tts": "tts.openai.price"}
 
 
-@dataclass
-class MediaMeter:
+class MediaMeter(Struct):
     scope: Scope
     _spent: float = 0
     _warned: set[str] = field(default_factory=set)

@@ -4,9 +4,10 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle, language_of, one_line
@@ -18,8 +19,7 @@ MAX_FILES_NAMED = 40
 MAX_LINE = 250
 
 
-@dataclass(frozen=True)
-class Presenter:
+class Presenter(Struct, frozen=True):
     settings: SkillSettings
     session_id: str
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
+
+from msgspec import Struct, field
 
 from tekne.config.loading import Config
 from tekne.contracts.errors import MissingExtraError, TekneError
@@ -20,8 +21,7 @@ _SEARXNG_FIXES = {
 }
 
 
-@dataclass(frozen=True)
-class SearchService:
+class SearchService(Struct, frozen=True):
     name: str
     key_variable: str
     url_variable: str

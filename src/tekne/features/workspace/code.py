@@ -5,12 +5,11 @@ import contextlib
 import json
 import secrets
 import time
-from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.messages import ToolCall
@@ -57,8 +56,7 @@ class Code(Struct, frozen=True):
         return ToolResult(msgspec.json.encode(result).decode(), bool(exit_code), note, untrusted=run.untrusted)
 
 
-@dataclass
-class _Run:
+class _Run(Struct):
     scope: Scope
     settings: CodeSettings
     calls: int = 0

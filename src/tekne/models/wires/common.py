@@ -6,11 +6,11 @@ import json
 import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Literal, Protocol
 
 import msgspec
+from msgspec import Struct, field
 
 from tekne.contracts.events import Emit, ReasoningDelta, TextDelta
 from tekne.contracts.messages import Image, Message, ToolCall, Usage
@@ -25,8 +25,7 @@ _BYTES_PER_TOKEN = 4
 _IMAGE_TOKENS = 1600
 
 
-@dataclass
-class CallDraft:
+class CallDraft(Struct):
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -173,8 +172,7 @@ def with_images_apart(messages: Sequence[Message]) -> Iterator[Message]:
             yield Message("user", "[The images in the tool results above.]", images=images)
 
 
-@dataclass
-class EncodedHistory:
+class EncodedHistory(Struct):
     """Each message is converted once, so a late step costs what an early one does."""
 
     convert: Callable[[Sequence[Message]], Iterable[object]]

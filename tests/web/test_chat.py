@@ -56,7 +56,7 @@ def test_a_task_with_an_approval_a_reload_a_correction_and_its_note(tekne, model
     tekne.configure(learning={"review": True, "idle_seconds": 1})
     old = write(tekne.work / "build/old.o", "")
     model.script(
-        shell("rm -r build"), shell(WAIT), call("write_file", path="log.txt", content="cleaned\n"), "**Clean.**"
+        shell("rm -r build"), shell(WAIT), call("write_file", path="log.txt", content="cleaned\n"), "**Clean.**입니다"
     )
     say(page, "빌드 폴더를 지워 줘")
     shows(page, "This needs your approval")

@@ -10,6 +10,8 @@ FILE_NAME = re.compile(
 """A word with an extension, unless it is more likely a site or a product."""
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LANGUAGES = (("Korean", "[\uac00-\ud7a3]"), ("Japanese", "[\u3041-\u30fa]"), ("Chinese", "[\u4e00-\u9fff]"))
+# CommonMark leaves `**참고:**입니다` as it is, because no space follows. In Korean and Chinese none does.
+MISSED_BOLD = r"\*\*(\S(?:[^*]*\S)?)\*\*(?=[^\x00-\x7f])|(?<=[^\x00-\x7f])\*\*(\S(?:[^*]*\S)?)\*\*"
 
 
 def one_line(text: str, most: int = 100) -> str:

@@ -8,11 +8,9 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len, set_cell_size
 
-from tekne.contracts.text import fenced
+from tekne.contracts.text import MISSED_BOLD, fenced
 from tekne.gateway.literals import with_literals_kept
 
-# CommonMark leaves `**참고:**입니다` as it is, because no space follows. In Korean and Chinese none does.
-_MISSED_BOLD = re.compile(r"\*\*(\S(?:[^*]*\S)?)\*\*(?=[^\x00-\x7f])|(?<=[^\x00-\x7f])\*\*(\S(?:[^*]*\S)?)\*\*")
 # Other schemes can mention people: `tg://user?id=1` on Telegram, `!channel` on Slack.
 _PLAIN_LINK = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 
@@ -62,7 +60,9 @@ class Markup:
         inner = "".join(self._inline(child, in_bold=in_bold or node.type == "strong") for child in node.children)
         match node.type:
             case "text":
-                return _MISSED_BOLD.sub(lambda match: self.bold.format(match[1] or match[2]), self.escape(node.content))
+                return re.sub(
+                    MISSED_BOLD, lambda match: self.bold.format(match[1] or match[2]), self.escape(node.content)
+                )
             case "softbreak" | "hardbreak":
                 return "\n"
             case "code_inline":

@@ -86,10 +86,11 @@ class Live:
             yield Piece("asked", 0, {"text": self._said, "images": 0})
         if self._text or self._reasoning:
             yield Piece("reply", 0, {"text": self._text, "files": [], "reasoning": self._reasoning})
-        for number, each in enumerate(self._running.values()):
+        question = driver.questions.open
+        for number, each in enumerate(() if question and question.kind == "approval" else self._running.values()):
             values = {"call": each.call, "output": each.output, "seconds": int(time.monotonic() - each.began)}
             yield Piece("running", 0, values, number)
-        if question := driver.questions.open:
+        if question:
             yield Piece("question", 0, {"question": question})
         for number, line in enumerate(driver.waiting):
             yield Piece("waiting", 0, {"text": as_typed(line.typed), "is_queued": line.is_queued}, number)

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from tekne.contracts.text import counted, cut_middle, dollars, one_line, printable
+from tekne.contracts.text import MISSED_BOLD, counted, cut_middle, dollars, one_line, printable
 from tekne.web.transcript import as_typed
 
 MAX_SHOWN_BYTES = 100_000
@@ -30,6 +30,7 @@ def environment() -> Environment:
     )
     # No raw HTML, and an image is left as a link to it.
     markdown = _Markdown("js-default").disable("image")
+    markdown.add_render_rule("text", lambda _, tokens, at, *rest: _with_missed_bold(tokens[at].content))
     templates.filters |= {
         "markdown": lambda text: Markup(markdown.render(_shown(text))),
         "whole": printable,
@@ -51,6 +52,10 @@ def environment() -> Environment:
 
 def _shown(text: str) -> str:
     return printable(cut_middle(text, MAX_SHOWN_BYTES))
+
+
+def _with_missed_bold(text: str) -> str:
+    return re.sub(MISSED_BOLD, r"<strong>\1\2</strong>", str(escape(text)))
 
 
 def _with_code_spans(text: str) -> Markup:

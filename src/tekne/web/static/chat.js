@@ -49,9 +49,9 @@ function show(change) {
     const piece = key in change.html ? redraw($(key), change.html[key]) : $(key);
     if (log.children[at] !== piece) log.insertBefore(piece, log.children[at] ?? null);
   });
-  log.ariaBusy = change.busy && !change.order.includes("question-0-0");
+  const isWorking = (log.ariaBusy = change.busy && !change.order.includes("question-0-0"));
   $("stop").hidden = !change.busy;
-  $("status").textContent = [change.busy && "Working…", change.status].filter(Boolean).join(" · ");
+  $("status").textContent = [isWorking && "Working…", change.status].filter(Boolean).join(" · ");
   if (isAtEnd) scroll.scrollTop = scroll.scrollHeight;
 
   const hasMoved = session !== change.session;

@@ -141,7 +141,7 @@ def test_reloading_takes_effect_in_the_same_conversation_and_a_server_may_ask_th
     terminal.wait_for("AWKWARD_TOKEN")
     terminal.enter("Print")
     terminal.answer("Your answer:", "1")
-    terminal.answer("How many copies?\nYour answer:", "3")
+    terminal.answer(lambda text: "How many copies?" in text and text.rstrip().endswith("Your answer:"), "3")
     terminal.wait_for("Printed.")
     assert "mcp-odd (15" in model.requests[-1].system
     assert "Hello." in model.requests[-1].text

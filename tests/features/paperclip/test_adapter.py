@@ -114,7 +114,7 @@ def test_a_session_resumes_a_lost_one_starts_afresh(office, tekne, model):
 
 
 @pytest.mark.parametrize(
-    ("comment", "judged", "failures"), [("", [], 1), ("Tip too.", [1], 1), ("Thanks, perfect!", [], 0)]
+    ("comment", "judged", "failures"), [("", [], 1), ("Tip too.", [2], 1), ("Thanks, perfect!", [], 0)]
 )
 def test_reopening_is_a_failure_unless_a_comment_that_faults_nothing_did_it(
     office, tekne, model, comment, judged, failures

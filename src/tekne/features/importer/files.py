@@ -21,6 +21,7 @@ _NOT_BROUGHT = {
     "auth.json": "Logins would log each other out if both programs held them. Run `tekne auth login PROVIDER`.",
     "mcp-tokens/*": "MCP logins. Run `tekne mcp login NAME`.",
     "hooks/*": "Gateway hooks. Tekne runs the shell hooks in config.yaml, and plug-ins' hooks.",
+    "webhook_subscriptions.json": "Webhook routes. Copy the file into Tekne's home, and check `tekne webhook list`.",
     "pending/*/*": "Changes that await approval. Settle them in Hermes, and import again.",
     "skills/.archive/*": "Archived skills. Restore those that you want in Hermes, and import again.",
 }

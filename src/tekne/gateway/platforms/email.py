@@ -16,7 +16,7 @@ from msgspec import Struct
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import one_line
-from tekne.features.mail.service import Account, Letter, MailRefusedError, as_reply, compose, fetch, find
+from tekne.features.mail.account_service import Account, Letter, MailRefusedError, as_reply, compose, fetch, find
 from tekne.gateway.payloads import Address, Button, File
 from tekne.gateway.platforms.base import InboundMessage, Listener, Platform, PlatformRefusedError, RemoteFile
 from tekne.gateway.platforms.email_senders import is_authentic, is_automatic

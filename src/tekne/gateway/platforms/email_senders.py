@@ -2,7 +2,7 @@
 
 import re
 
-from tekne.features.mail.service import Letter
+from tekne.features.mail.account_service import Letter
 
 _MACHINE = re.compile(r"(mailer-daemon|postmaster|no-?reply|do-?not-?reply|bounces?)([+@-])")
 _MARKS = ("List-Id", "List-Unsubscribe", "X-Autoreply", "X-Autorespond", "X-Failed-Recipients")

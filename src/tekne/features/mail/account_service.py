@@ -1,4 +1,4 @@
-"""What the gateway's email channel uses."""
+"""What the gateway's email channel uses. It needs an extra, which a `service` module must not."""
 
 from tekne.features.mail.account import Account, MailRefusedError, fetch, find
 from tekne.features.mail.letters import Letter, as_reply, compose

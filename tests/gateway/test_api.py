@@ -104,6 +104,7 @@ def test_an_approval_is_asked_in_a_reply_and_given_in_the_next_message(client, p
     assert f"rm -r old{stream}" in chat.say(plan(removing))
     assert "Nothing is waiting" in ClientChat(client).say("/approve")
     assert "/approve" in chat.say(f"yes {plan(removing, 'Removed.')}") and doomed.exists()
+    assert "/approve session" in chat.say("/approve perhaps") and doomed.exists()
     assert chat.say("/approve") == "Removed." and not doomed.exists()
     assert "2. 파랑" in chat.say(word := plan(call("clarify", question="Which?", choices=["빨강", "파랑"])))
     assert chat.say("2") == f"re {word}" and "파랑" in plan.requests(word)[-1].results[-1]

@@ -49,7 +49,6 @@ class Conversations:
                 self._begin_plain(ask, answer)
             else:
                 self._begin(await self._thread_for(ask), ask, answer)
-            self._running[answer.id] = answer
             return answer
 
     async def tick(self) -> None:
@@ -67,10 +66,11 @@ class Conversations:
         await asyncio.gather(*self._tasks, *(each.aclose() for each in self._threads), return_exceptions=True)
 
     def _begin(self, thread: Thread, ask: Ask, answer: Answer) -> None:
-        thread.is_claimed, answer.session_id = True, thread.chat.transcript.id
+        answer.session_id = thread.chat.transcript.id
         if not ask.idempotency_key:  # With one, the client means to come back for it.
             answer.abandon = thread.stop
         self.replies.begin(ask, answer)
+        thread.is_claimed, self._running[answer.id] = True, answer
         thread.reply(ask, answer, partial(self._end, thread, ask, answer))
 
     def _end(self, thread: Thread, ask: Ask, answer: Answer, error: str) -> None:
@@ -98,7 +98,7 @@ class Conversations:
 
         self._tasks.add(task := asyncio.create_task(work()))
         task.add_done_callback(ended)
-        answer.abandon = task.cancel
+        answer.abandon, self._running[answer.id] = task.cancel, answer
 
     async def _thread_for(self, ask: Ask) -> Thread:
         last_reply = ask.messages[-2].content if len(ask.messages) > 1 else ""

@@ -46,7 +46,7 @@ class Thread:
         else:
             request = Request(message.content, images=message.images, briefing=ask.answer_format)
             self._run = asyncio.create_task(self._work(request))
-            self._run.add_done_callback(lambda _: self._end("The run was stopped."))
+            self._run.add_done_callback(self._after_run)
 
     def stop(self) -> None:
         if self._run and not self.chat.interrupt():
@@ -79,6 +79,10 @@ class Thread:
             if result.stop_reason != "completed":
                 self._pass_on(TextDelta(f"\n\n{result.error or 'Stopped.'}"))
         return self._end("")
+
+    def _after_run(self, run: asyncio.Task[None]) -> None:
+        if run is self._run:
+            self._end("The run was stopped.")
 
     def _settle(self, question: Question, text: str) -> None:
         """A message never approves. It refuses the call, and the model reads it."""

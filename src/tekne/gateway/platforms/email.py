@@ -29,10 +29,7 @@ QUICK_SECONDS = 90
 
 _AUTHSERV_IDS = {"imap.gmail.com": "mx.google.com"}
 _OWN_ID = re.compile(r"<tekne\.([0-9a-f]{12})\.")
-_QUOTE = re.compile(
-    r"(?m)^(?:[^\n]*(?:\n[^\n]{0,40})?[:：]\s*\n)?(?:>.*\n?|\s*\n)*>.*\s*\Z"
-    r"|^(?:-{3,} ?(?:Original Message|원본 메[^\n-]*|原始邮件) ?-{3,}|_{20,}$)[\s\S]*"
-)
+_ORIGINAL = re.compile(r"(?m)^(?:-{3,20} ?(?:Original Message|원본 메[^\n-]{1,5}|原始邮件) ?-{3}|_{20,80}$)")
 _FORWARD = re.compile(r"(?i)(fwd?|전달|转发) ?[:：]")
 
 log = logging.getLogger(__name__)
@@ -124,7 +121,7 @@ class Email(Platform):
         thread = own[1] if own else _short(chain[0] if chain else name)
         is_forwarded = bool(_FORWARD.match(subject) or (not own and re.search(r"(?m)^>", text)))
         if own and not is_forwarded:
-            text = (text[:-20_000] + _QUOTE.sub("", text[-20_000:], count=1)).strip()
+            text = _without_quote(text)
         if text.startswith("/"):
             text = text.partition("\n")[0]  # The rest is a signature.
         elif subject and not own:
@@ -183,6 +180,17 @@ class Email(Platform):
 
 async def _at_hand(data: bytes) -> bytes:
     return data
+
+
+def _without_quote(text: str) -> str:
+    """Less the copy, at its end, of the mail that it answers. Quotes between its own lines stay."""
+    lines = _ORIGINAL.split(text, maxsplit=1)[0].rstrip().split("\n")
+    if lines[-1].startswith(">"):
+        while lines and lines[-1].strip()[:1] in ("", ">"):
+            lines.pop()
+        if len(lines) > 1 and lines[-1].rstrip().endswith((":", "：")):
+            lines.pop()
+    return "\n".join(lines).strip() or text
 
 
 def _short(message_id: str) -> str:

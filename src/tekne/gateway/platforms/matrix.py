@@ -154,18 +154,21 @@ class Matrix(Platform):
     async def _on_invite(self, room: str, state: Sequence[Event]) -> None:
         """A stranger's direct chat is joined, so that they can be sent a pairing code."""
         for event in filter(self._invites_me, state):
-            if event["content"].get("is_direct") or self.listener.admits(event["sender"], room):
-                await self._join(room)
+            is_known = self.listener.admits(event["sender"], room)
+            if (is_known or event["content"].get("is_direct")) and (problem := await self._join(room)) and is_known:
+                self.listener.warn(f"The Matrix room {room} could not be joined: {problem}")
 
-    async def _join(self, room: str) -> None:
+    async def _join(self, room: str) -> str:
+        """Returns why it failed. Raising would let one bad room hold up all the others."""
         while True:
             try:
                 await self._client.join_room_by_id(RoomID(room))
+                return ""
             except MatrixRequestError as error:
-                if isinstance(self.classify(error), ThrottledError):
-                    await asyncio.sleep(THROTTLED_SECONDS)
-                    continue
-            return
+                if not isinstance(self.classify(error), ThrottledError):
+                    return str(error)
+            self.listener.contact()
+            await asyncio.sleep(THROTTLED_SECONDS)
 
     async def _on_event(self, room: str, event: Event) -> None:
         sender, content = event["sender"], event["content"]

@@ -33,7 +33,7 @@ async def stream(client, name):
     began, first, text = time.perf_counter(), None, ""
     asked = [{"role": "user", "content": name}]
     async for chunk in await client.chat.completions.create(model="m", messages=asked, stream=True):
-        text += (piece := chunk.choices[0].delta.content or "")
+        text += (piece := "".join(each.delta.content or "" for each in chunk.choices))
         first = first or (piece and time.perf_counter())
     return 1000 * (first - began), text == reply_to(name)
 
@@ -43,13 +43,13 @@ async def measure(model, url, process, count):
         openai.AsyncOpenAI(base_url=model.url, api_key=KEY) as direct,
         openai.AsyncOpenAI(base_url=url, api_key=KEY) as api,
     ):
-        model.otherwise = lambda request: reply_to(request.last)
+        model.otherwise = lambda request: reply_to(request.last.split()[-1])
         alone = [statistics.median([(await stream(each, f"one{n}"))[0] for n in range(21)]) for each in (direct, api)]
         print(f"added to a first token, alone    {alone[1] - alone[0]:.0f} ms, at the median of 21 new conversations")
         before = process.memory_info().rss / 1e6
 
         all_open = threading.Barrier(count, timeout=120)
-        model.otherwise = lambda request: (all_open.wait(), reply_to(request.last))[1]
+        model.otherwise = lambda request: (all_open.wait(), reply_to(request.last.split()[-1]))[1]
         bursts = [await asyncio.gather(*(stream(each, f"s{n}") for n in range(count))) for each in (direct, api)]
         added = statistics.median(each for each, _ in bursts[1]) - statistics.median(each for each, _ in bursts[0])
         print(f"added when {count} begin at once      {added:.0f} ms, with the model holding each until all are open")

@@ -250,7 +250,7 @@ def test_without_a_key_the_real_duckduckgo_library_is_used(tmp_path, private, mo
 def test_a_toolset_that_lacks_something_says_what(tekne, model):
     tekne.configure(web={"backend": "brave-free"}, browser={"executable": "/no/chrome"})
     needs = {each["name"]: each["needs"] for each in tekne.json("tools") if each["state"] == "not set up"}
-    assert needs.keys() == {"web", "browser", "image_gen"}
+    assert needs.keys() == {"web", "browser", "image_gen", "email"}
     assert "/no/chrome" in needs["browser"]
     model.script(call("tool_search", query="draw a picture"), call("web_search", query="news"))
     run = tekne.ask("Go.", "-t", "web,creative")

@@ -23,7 +23,7 @@ def test_a_value_is_asked_for_unseen_and_reaches_commands_but_not_the_model(tekn
     add_needing(tekne)
     model.script(USE_IT, "High at noon.")
     terminal = Terminal(tekne)
-    terminal.enter("/tides today")
+    terminal.answer("context 0%", "/tides today")
     terminal.answer("tides needs TIDE_ACCESS (From the harbour office.)", VALUE)
     terminal.wait_for("High at noon.")
     assert (tekne.work / "seen.txt").read_text() == VALUE

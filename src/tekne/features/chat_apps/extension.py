@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from tekne.contracts.extension import Extension
 from tekne.runtime.scope import Scope
-from tekne.runtime.shared_files import HOW_TO_SEND
 
 
 @dataclass
@@ -12,6 +11,8 @@ class ChatAppExtension(Extension):
     scope: Scope
 
     def instructions(self) -> str:
+        from tekne.runtime.shared_files import HOW_TO_SEND
+
         options = self.scope.options
         where = "a group, where each message starts with [its writer]," if options.in_group else "a chat"
         return (

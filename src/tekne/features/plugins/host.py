@@ -155,7 +155,9 @@ def _explained(error: BaseException) -> str:
 
 
 def main() -> None:
-    requests, answers = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
+    requests = os.fdopen(os.dup(0), encoding="utf-8")
+    # Tekne takes its closing for the end of the process, so it stays open while exit handlers run.
+    answers = os.fdopen(os.dup(1), "w", encoding="utf-8", closefd=False)
     # What a plug-in prints goes to the log, and what it reads is empty.
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -7,7 +7,9 @@ from functools import partial
 
 import pytest
 
+from tekne.config import half_saved
 from tekne.config.files import replace_file
+from tekne.config.home import Home
 from tests.support.chat_apps.telegram import TOKEN, Telegram
 from tests.support.command import eventually, write
 from tests.support.gateway import GUEST, OTHER_GUEST, STRANGER, Gateway
@@ -217,7 +219,8 @@ def test_variables_choose_the_groups_and_who_may_speak_there(app, plan, me, tekn
             app.ask(user, word := plan(), f"re {word}", group=group, mention=mention)
         assert not plan.requests(ignored) and not any(each.where[0] == "-800" for each in app.sent)
     finally:
-        write(tekne.home / ".env", before)
+        # A file that only got shorter would be taken as half saved, and the lists would bind the next test.
+        half_saved.save(Home(tekne.home), tekne.home / ".env", before, private=True)
 
 
 def test_a_mistake_in_the_settings_is_reported_and_the_last_good_ones_stay(app, plan, me, tekne, gateway):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Event, TurnEnded
 from tekne.contracts.extension import Request
-from tekne.contracts.text import counted, is_silent
+from tekne.contracts.text import is_silent
 from tekne.features.background.service import background_tasks
 from tekne.features.cron.service import take_remark
 from tekne.gateway import attachments, voice
@@ -105,15 +105,10 @@ class ChatHandler:
             return "Only the person who asked, or an owner, can do that."
         if name != "stop":
             return self._user.decide(message)
-        tasks, chat = background_tasks(self._app), self._binding.chat
-        theirs = chat and (rights.is_owner or message.sender == self._message.sender)
-        tasks.stop(
-            agents := [each for each in tasks.running(chat.transcript.id) if each.kind != "command"]
-            if chat and theirs
-            else []
-        )
+        chat, is_theirs = self._binding.chat, rights.is_owner or message.sender == self._message.sender
+        stopped = background_tasks(self._app).stop_agents(chat.transcript.id) if chat and is_theirs else ""
         if not self._work:
-            return f"Stopped {counted(len(agents), 'background task')}." if agents else "Nothing is running."
+            return stopped or "Nothing is running."
         if not (self._binding.chat and self._binding.chat.conversation.interrupt()):
             self._work.cancel()
         return ""

@@ -182,11 +182,12 @@ class ProfileWorker:
 
     async def _close_idle(self) -> None:
         async with self._closing:
+            held = sum(each.held_messages for each in self._handlers.values())
             for name, handler in sorted(self._handlers.items(), key=lambda each: each[1].used_at):
-                held = sum(each.held_messages for each in self._handlers.values())
                 most = LEAST_OPEN_CHATS if held > MAX_HELD_MESSAGES else MAX_OPEN_CHATS
                 is_spare = len(self._handlers) > most or time.monotonic() - handler.used_at > IDLE_SECONDS
                 if is_spare and not handler.is_busy and not handler.has_running_commands:
+                    held -= handler.held_messages
                     await self._handlers.pop(name).aclose()
                 else:
                     await handler.close_outdated()

@@ -61,9 +61,7 @@ async def agents(chat: Chat, rest: str) -> Answer:
 
 async def stop(chat: Chat, rest: str) -> Answer:
     """The front end has stopped the turn, if there was one."""
-    tasks = background_tasks(chat.app)
-    tasks.stop(chosen := [each for each in tasks.running(chat.transcript.id) if each.kind != "command"])
-    return f"Stopped {counted(len(chosen), 'background task')}." if chosen else ""
+    return background_tasks(chat.app).stop_agents(chat.transcript.id)
 
 
 async def shell(chat: Chat, rest: str) -> Answer:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.text import cut_middle, one_line
+from tekne.contracts.text import counted, cut_middle, one_line
 from tekne.runtime.app import App, per_app
 from tekne.store.locks import is_locked, try_lock
 
@@ -109,6 +109,11 @@ class BackgroundTasks(Struct):
         for each in tasks:
             self._finish(each.id, Report("stopped"))
             self._running[each.id].cancel()
+
+    def stop_agents(self, session_id: str) -> str:
+        """What /stop does: commands go on. Returns what to tell the person, if any were running."""
+        self.stop(agents := [each for each in self.running(session_id) if each.kind != "command"])
+        return f"Stopped {counted(len(agents), 'background task')}." if agents else ""
 
     def ended(self, session_id: str) -> list[BackgroundTask]:
         return self._select("session_id = ? AND state != 'running'", session_id)

@@ -34,8 +34,7 @@ def subscriptions(home: Home) -> dict[str, Route]:
 
 
 def save_subscriptions(home: Home, routes: dict[str, Route]) -> None:
-    replace_file(home.path / FILE, msgspec.json.format(msgspec.json.encode(routes)) + b"\n")
-    (home.path / FILE).chmod(0o600)
+    replace_file(home.path / FILE, msgspec.json.format(msgspec.json.encode(routes)) + b"\n", private=True)
 
 
 def all_routes(config: Config) -> dict[str, Route]:

@@ -13,7 +13,7 @@ import pytest
 from svix.webhooks import Webhook
 
 from tests.support.chat_apps.telegram import Telegram
-from tests.support.command import eventually, free_port, require_program
+from tests.support.command import eventually, free_port, require_program, write
 from tests.support.gateway import Gateway
 from tests.support.scripted import Refuse, Say, shell
 
@@ -133,3 +133,11 @@ def test_what_was_accepted_is_done_once_after_a_kill(subscribe, delivered, plan,
     assert f"r{me}" in [each["name"] for each in gateway.tekne.json("webhook", "list")]
     gateway.tekne.run("webhook", "remove", f"r{me}")
     assert post({}).status_code == 404
+
+
+def test_a_routes_secret_is_masked_and_the_gateways_passwords_reach_no_command(tekne, use):
+    secret = tekne.run("webhook", "subscribe", "issues").stdout.split()[-1]
+    write(tekne.work / "copy.txt", f"It is {secret} now.")
+    tekne.env |= {"MAILBOX_PASSWORD": "an-app-password", "API_SERVER_KEY": "a-key-of-enough-length"}
+    read, counted = use(shell("cat copy.txt"), shell("echo length ${#MAILBOX_PASSWORD} ${#API_SERVER_KEY}"))
+    assert "It is [secret:" in read and secret not in read and "length 0 0" in counted

@@ -29,7 +29,8 @@ _SETTING_NAME = re.compile(
     r"|THREAD_ID|ALLOW_BOTS)$"
 )
 _SERVICE_VARIABLE = re.compile(
-    r"(PAPERCLIP|TELEGRAM|SLACK|DISCORD|WHATSAPP|FEISHU|HONCHO|TAVILY|BRAVE|EXA|ELEVENLABS|FAL)_"
+    r"(PAPERCLIP|TELEGRAM|SLACK|DISCORD|WHATSAPP|FEISHU|HONCHO|TAVILY|BRAVE|EXA|ELEVENLABS|FAL"
+    r"|MATRIX|EMAIL|MAILBOX|WEBHOOK|API_SERVER)_"
 )
 # What people type where a local server wants no key. Masking these would garble ordinary text.
 _PLACEHOLDER = re.compile(
@@ -43,7 +44,7 @@ def is_secret_name(name: str) -> bool:
 
 
 class SecretSources:
-    """`.env`, stored logins, keys written in config.yaml, SSH keys, and the environment that Tekne was started in."""
+    """`.env`, stored logins, webhooks' secrets, keys in config.yaml, SSH keys, and Tekne's own environment."""
 
     def __init__(self, home: Home, own_variables: frozenset[str]) -> None:
         self._home = home
@@ -53,7 +54,11 @@ class SecretSources:
     def read_if_changed(self) -> list[tuple[str, str]]:
         """Names and values. A file that cannot be read is passed over: whatever needs it reports that."""
         home = self._home
-        logins = [home.path / "auth.json", *home.path.glob("mcp-tokens/*.json")]
+        logins = [
+            home.path / "auth.json",
+            home.path / "webhook_subscriptions.json",
+            *home.path.glob("mcp-tokens/*.json"),
+        ]
         state = [_stamp(path) for path in (home.dotenv, home.config, *logins, _ssh_folder())]
         if state == self._state:
             return []

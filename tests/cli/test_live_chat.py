@@ -135,8 +135,7 @@ def test_files_folders_and_images_are_attached_under_the_guards_of_read_file(tek
 
     terminal.answer(is_idle, f"\x1b[200~{str(image).replace(' ', chr(92) + ' ')}\x1b[201~What is it?")
     eventually(lambda: model.requests[1:])
-    terminal.enter(f"/image {image}")
-    terminal.answer(f'› @"{image}"', "And this?")
+    terminal.child.send(f"/image {image}\rAnd this?\r")
     eventually(lambda: model.requests[2:])
     assert [each.text.count("image_url") // 2 for each in model.requests] == [0, 1, 2]
 
@@ -146,8 +145,7 @@ def test_paste_takes_the_clipboards_image(tekne, model):
     write(tekne.root / "bin/wl-paste", f"#!/bin/sh\ncat {tekne.root}/shot.png").chmod(0o755)
     tekne.env |= {"PATH": f"{tekne.root}/bin:{tekne.env['PATH']}", "WAYLAND_DISPLAY": "mock"}
     terminal = Terminal(tekne, columns=200)
-    terminal.enter("/paste")
-    terminal.answer(".png", "What is it?")
+    terminal.answer(is_idle, "/paste\rWhat is it?")
     assert "image_url" in eventually(lambda: model.requests)[0].text
 
 

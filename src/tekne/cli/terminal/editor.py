@@ -14,12 +14,14 @@ from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, L
 from prompt_toolkit.layout.menus import CompletionsMenu
 from prompt_toolkit.layout.processors import BeforeInput, ConditionalProcessor, PasswordProcessor
 
-from tekne.cli.terminal.clipboard import Pastes
+from tekne.cli.terminal.clipboard import Pastes, clipboard_files, dragged_files
 from tekne.cli.terminal.completion import RESUME, ChatCompleter
 from tekne.cli.terminal.user import ANSWER_PROMPT, APPROVAL_PROMPT, decision_in
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Question
 from tekne.runtime.driver import Driver
+from tekne.runtime.references import reference_to
+from tekne.runtime.slash import command_in
 
 QUIET_SECONDS = 0.5
 """A question takes over the line only once it has been empty this long, so that nothing typed ahead can answer it."""
@@ -114,13 +116,25 @@ class Editor:
             self._asking = None
             return
         try:
+            references = self._references_from(text)
             if text.strip():
-                self._driver.submit(text, typed)
+                if not references:
+                    self._driver.submit(text, typed)
                 self.buffer.history.append_string(text)
             self.buffer.reset()
+            self.buffer.insert_text(references, fire_event=False)
             self._restart_quiet()
         except TekneError as error:
             self._say(str(error))
+
+    def _references_from(self, line: str) -> str:
+        """What /image or /paste puts on the line. It cannot wait its turn: the next keys are the message it is for."""
+        command, rest = command_in(self._driver.app, line)
+        if not command or command.name not in ("image", "paste"):
+            return ""
+        named = dragged_files(rest) or [rest.strip("\"'")]
+        paths = named if rest else clipboard_files(self._driver.app.home.cache / "media")
+        return "".join(f"{reference_to(each)} " for each in paths)
 
     def _keys(self) -> KeyBindings:
         keys, buffer = KeyBindings(), self.buffer

@@ -17,7 +17,6 @@ from tekne.features.background.service import background_tasks
 from tekne.runtime.app import App
 from tekne.runtime.driver import Answered, Changed, Driver, Said, Update
 from tekne.runtime.options import Options
-from tekne.runtime.references import reference_to
 from tekne.runtime.session_commands import recap
 from tekne.runtime.slash import FrontEndCommand
 from tekne.store.sessions import Session
@@ -140,10 +139,6 @@ class _Repl:
                 raise TekneError("There is no such reply.", "/copy takes the last, and /copy 2 the one before.")
             clipboard.copy(replies[-back], editor.app.output)
             screen(Notice(f"Copied {counted(len(replies[-back]), 'character')}."))
-        else:
-            named = clipboard.dragged_files(rest) or [rest.strip("\"'")]
-            paths = named if rest else clipboard.clipboard_files(self._driver.app.home.cache / "media")
-            editor.buffer.insert_text("".join(f"{reference_to(each)} " for each in paths))
 
     def _update_status(self) -> None:
         running = len(background_tasks(self._driver.app).running())

@@ -12,6 +12,7 @@ DAY = 24 * 3600
 CATCH_UP_DAYS = 30
 MAX_CAUGHT_UP = 50
 VERDICT_DAYS = 30
+GROUP_HOME = "group-home"
 
 
 class ChatDirectory:
@@ -22,8 +23,9 @@ class ChatDirectory:
         return bool(self._database.value("SELECT 1 FROM gateway_places WHERE address = ?", str(address)))
 
     def heard(self, address: Address, message_id: str, direct_with: str) -> None:
-        """A thread's chat is noted with it, since new threads begin there."""
-        sql = "INSERT OR REPLACE INTO gateway_places VALUES (?, ?, ?, ?, ?)"
+        """A thread's chat is noted with it, since new threads begin there. A direct chat stays its person's."""
+        sql = """INSERT INTO gateway_places VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (address)
+            DO UPDATE SET direct_with = iif(?3 = '', direct_with, ?3), last_message_id = ?4, updated_at = ?5"""
         for each in dict.fromkeys((str(address), address.place)):
             self._database.execute(sql, each, address.platform, direct_with, message_id, time.time())
 
@@ -43,6 +45,17 @@ class ChatDirectory:
             ORDER BY updated_at DESC LIMIT 1"""
         address = self._database.value(sql, msgspec.json.encode(list(people)).decode())
         return Address.parse(address) if address else None
+
+    def direct_with(self, address: Address) -> str:
+        """The person whose direct chat it is or was, if anyone."""
+        return self._database.value("SELECT direct_with FROM gateway_places WHERE address = ?", address.place) or ""
+
+    def made_home(self, address: Address, *, in_group: bool) -> None:
+        self.remember(address.platform, GROUP_HOME, address.place * in_group)
+
+    def is_group_home(self, address: Address) -> bool:
+        """An owner chose it for jobs' results, when it was a group already."""
+        return self.recall(address.platform, GROUP_HOME) == address.place
 
     def replied(self, address: Address, message_id: str, origin: ReplyOrigin) -> None:
         values = (address.platform, message_id, str(address), msgspec.json.encode(origin).decode(), time.time())
@@ -64,6 +77,6 @@ class ChatDirectory:
         self._database.execute("REPLACE INTO gateway_memos VALUES (?, ?, ?, ?)", platform, name, value, time.time())
 
     def prune(self) -> None:
-        sql = "DELETE FROM gateway_memos WHERE written_at < ? AND name NOT LIKE 'position/%'"
-        self._database.execute(sql, time.time() - 365 * DAY)
+        sql = "DELETE FROM gateway_memos WHERE written_at < ? AND name NOT LIKE 'position/%' AND name != ?"
+        self._database.execute(sql, time.time() - 365 * DAY, GROUP_HOME)
         self._database.execute("DELETE FROM gateway_replies WHERE sent_at < ?", time.time() - VERDICT_DAYS * DAY)

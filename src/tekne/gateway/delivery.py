@@ -30,7 +30,7 @@ STALE_ACTIVITY_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
-Send = Callable[[Platform], Awaitable[str]]
+Send = Callable[[Platform, Address], Awaitable[str]]
 
 
 class OutboxSender:
@@ -76,13 +76,13 @@ class OutboxSender:
         self._progress.pop(address, None)
 
         async def send(call: Send) -> str:
-            return await self._queues.step(partial(self._send, connection, address, message.origin, call))
+            return await self._queues.step(partial(self._send, connection, message, call))
 
         def text(part: str, buttons: tuple[Button, ...] = ()) -> Send:
-            return lambda platform: platform.send(address, part, buttons)
+            return lambda platform, there: platform.send(there, part, buttons)
 
         def upload(file: File) -> Send:
-            return lambda platform: platform.send_file(address, file)
+            return lambda platform, there: platform.send_file(there, file)
 
         platform = await connection.connected()
         parts = split(with_literals_kept(tables_as_code(message.markdown)), platform.render, platform.message_limit)
@@ -96,18 +96,17 @@ class OutboxSender:
                 await send(text(platform.render(f"I could not send `{file.name}`. {refusal}")))
         return " ".join(refusals)
 
-    async def _send(
-        self, connection: PlatformConnection, address: Address, origin: ReplyOrigin | None, call: Send
-    ) -> str:
+    async def _send(self, connection: PlatformConnection, message: Outgoing, call: Send) -> str:
         """Returns why the platform refused for good, or ""."""
         seconds = 1.0
         while True:
             platform = await connection.connected()
             try:
-                sent = await asyncio.wait_for(call(platform), TRANSFER_SECONDS)
+                async with asyncio.timeout(TRANSFER_SECONDS):
+                    sent = await call(platform, there := await self._destination(platform, message))
             except Exception as error:
                 failure = platform.classify(error)
-                connection.delivery_error = f"{address}: {connection.describe(failure)}"
+                connection.delivery_error = f"{message.address}: {connection.describe(failure)}"
                 log.warning("%s", connection.delivery_error)
                 if isinstance(failure, PlatformRefusedError):
                     return f"{connection.spec.title} refused it: {connection.describe(failure)}"
@@ -115,9 +114,13 @@ class OutboxSender:
                 seconds = min(seconds * 2, MAX_BACK_OFF_SECONDS)
             else:
                 connection.delivery_error = ""
-                if origin:
-                    self._places.replied(address, sent, origin)
+                if message.origin:
+                    self._places.replied(there, sent, message.origin)
                 return ""
+
+    async def _destination(self, platform: Platform, message: Outgoing | Activity) -> Address:
+        person = "" if message.for_group else self._places.direct_with(message.address)
+        return await platform.private_chat(message.address, person.partition(":")[2]) if person else message.address
 
     async def _show(self, activity: Activity) -> None:
         address, connection = activity.address, self._link(activity.address)
@@ -129,7 +132,8 @@ class OutboxSender:
                 if activity.progress:
                     request, shown = self._progress.get(address, ("", ""))
                     text = platform.render(activity.progress)
-                    shown = await platform.show_progress(address, text, shown if request == activity.message_id else "")
+                    there = await self._destination(platform, activity)
+                    shown = await platform.show_progress(there, text, shown if request == activity.message_id else "")
                     self._progress[address] = activity.message_id, shown
                 await platform.show_typing(address, activity.message_id)
         except Exception as error:
@@ -145,7 +149,9 @@ class OutboxSender:
         for address in self._addresses(announcement.profile, announcement.target):
             ids.append(f"{job_id}/{address}")
             origin = ReplyOrigin(announcement.profile, "", 0, "", delivery_id=announcement.delivery_id)
-            message = Outgoing(address, announcement.markdown, announcement.files, origin=origin)
+            is_shared = announcement.target != "owner" and self._places.is_group_home(address)
+            for_group = is_shared or caller.group == address.place
+            message = Outgoing(address, announcement.markdown, announcement.files, origin=origin, for_group=for_group)
             await self._queues.put(OUTBOX, str(address), ids[-1], message)
         return " ".join(filter(None, [await self._queues.outcome(each) for each in ids]))
 

@@ -177,7 +177,11 @@ class ChatHandler:
     async def _report(self, chat: Chat, message: Incoming, result: TurnEnded) -> None:
         """Replies are read from the transcript and named after their rows, so a second run sends none twice."""
         session, episode = chat.transcript.id, result.episode_id
-        origin = ReplyOrigin(self._profile, session, episode, message.sender, message.roles) if episode else None
+        origin = (
+            ReplyOrigin(self._profile, session, episode, message.sender, message.roles, in_group=message.in_group)
+            if episode
+            else None
+        )
         toolsets, rights = chat.scope.toolbox.toolsets, chat.scope.rights
         rights.require("this chat", ANYONE)
         for stored in chat.transcript.stored_since(chat.transcript.holds(message.key) or 2**62):
@@ -230,7 +234,7 @@ class ChatHandler:
             and (progress := self._progress.due()) is not None
         ):
             address = self._message.address
-            activity = Activity(address, self._message.id, time.time(), progress)
+            activity = Activity(address, self._message.id, time.time(), progress, self._message.in_group)
             await self._queues.put(OUTBOX, str(address), uuid4().hex, activity)
 
     def _note(self, event: Event) -> None:
@@ -249,7 +253,7 @@ class ChatHandler:
         origin: ReplyOrigin | None = None,
     ) -> None:
         address = self._message.address
-        outgoing = Outgoing(address, self._app.secrets.mask(markdown), files, buttons, origin)
+        outgoing = Outgoing(address, self._app.secrets.mask(markdown), files, buttons, origin, self._message.in_group)
         await self._queues.put(OUTBOX, str(address), job_id, outgoing)
 
 

@@ -14,7 +14,7 @@ from tekne.contracts.user import Caller
 from tekne.gateway.access import Access
 from tekne.gateway.chat_directory import ChatDirectory
 from tekne.gateway.pairing import Pairing
-from tekne.gateway.payloads import Address, Bounce, File, Incoming, Outgoing, Verdict
+from tekne.gateway.payloads import Bounce, File, Incoming, Outgoing, Verdict
 from tekne.gateway.platforms.base import TRANSFER_SECONDS, InboundMessage, RemoteFile
 from tekne.gateway.platforms.catalog import PlatformSpec, platform_named
 from tekne.gateway.queues import OUTBOX, Queues, inbox, urgent
@@ -112,13 +112,13 @@ class Intake:
         name, _ = message.command
         if problems:
             # Acting on the words without the file that they are about would be a guess.
-            await self._say(address, message.key, "\n".join([*problems, "Your message was not passed on."]))
+            await self._say(heard, "\n".join([*problems, "Your message was not passed on."]))
         elif name in ("sethome", "mine"):
             try:
                 answer = self._configure(spec, message)
             except TekneError as error:
                 answer = str(error)
-            await self._say(address, message.key, answer)
+            await self._say(heard, answer)
         else:
             queue = urgent(profile) if name in URGENT_COMMANDS else inbox(profile)
             await self._queues.put(queue, str(address), message.key, message)
@@ -149,6 +149,7 @@ class Intake:
         if name == "sethome":
             set_variable(home, f"{spec.prefix}_HOME_CHANNEL", address.chat)
             set_variable(home, f"{spec.prefix}_HOME_CHANNEL_THREAD_ID", address.thread)
+            self.chats.made_home(address, in_group=message.in_group)
             return f"Scheduled jobs that deliver to `{spec.name}` now come here."
         if not message.in_group:
             return "A direct chat is already yours. Use /mine in a group."
@@ -165,10 +166,11 @@ class Intake:
         if code := self._pairing.request(spec, heard.user, _encodable(heard.user_name)):
             command = f"`tekne pairing approve {spec.name} {code}`"
             text = f"I do not know you yet. My owner can let you in within the hour by running:\n\n{command}"
-            await self._say(heard.address, f"{heard.address}/{heard.id}", text)
+            await self._say(heard, text)
 
-    async def _say(self, address: Address, key: str, markdown: str) -> None:
-        await self._queues.put(OUTBOX, str(address), f"{key}/gateway", Outgoing(address, markdown))
+    async def _say(self, heard: InboundMessage, markdown: str) -> None:
+        answer = Outgoing(address := heard.address, markdown, for_group=heard.in_group)
+        await self._queues.put(OUTBOX, str(address), f"{address}/{heard.id}/gateway", answer)
 
 
 def _caller(heard: InboundMessage) -> Caller:

@@ -60,6 +60,7 @@ class ReplyOrigin(Struct, frozen=True):
     asker_roles: tuple[str, ...] = ()
     delivery_id: int = 0
     """For a job's result, which has no episode to judge."""
+    in_group: bool = False
 
 
 class _Job(Struct, frozen=True, omit_defaults=True):
@@ -130,6 +131,8 @@ class Outgoing(_Job, frozen=True, tag="outgoing"):
     files: tuple[File, ...] = ()
     buttons: tuple[Button, ...] = ()
     origin: ReplyOrigin | None = None
+    for_group: bool = False
+    """It was asked for in that group. Anything else stays out of a direct chat that others have joined."""
 
 
 class Activity(_Job, frozen=True, tag="activity"):
@@ -139,6 +142,7 @@ class Activity(_Job, frozen=True, tag="activity"):
     message_id: str
     at: float
     progress: str = ""
+    for_group: bool = False
 
 
 class Announcement(_Job, frozen=True, tag="announcement"):

@@ -19,7 +19,6 @@ from tekne.gateway.control import hold
 from tekne.gateway.handler import ChatHandler
 from tekne.gateway.heartbeats import sleepers
 from tekne.gateway.payloads import (
-    Address,
     Announcement,
     Bounce,
     Incoming,
@@ -131,7 +130,9 @@ class ProfileWorker:
         else:
             return ""
         if text:
-            await self._say(job.address, f"{job_id}/ending", text)
+            in_group = job.origin.in_group if isinstance(job, Verdict) else job.in_group
+            answer = Outgoing(job.address, self.app.secrets.mask(text), for_group=in_group)
+            await self._queues.put(OUTBOX, str(job.address), f"{job_id}/ending", answer)
         return ""
 
     async def _as_things_stand(self, message: Incoming) -> Incoming | None:
@@ -151,9 +152,6 @@ class ProfileWorker:
 
     def _run_jobs(self) -> None:
         self._start(run_due(self.app, from_chats=self._knows_who_is_in.is_set()))
-
-    async def _say(self, address: Address, job_id: str, markdown: str) -> None:
-        await self._queues.put(OUTBOX, str(address), job_id, Outgoing(address, self.app.secrets.mask(markdown)))
 
     async def _deliver(self, delivery: Delivery) -> None:
         digest = hashlib.sha256(f"{delivery.run_id} {delivery.text}".encode(errors="replace")).hexdigest()[:12]

@@ -113,6 +113,10 @@ class Matrix(MockPlatform):
         headers = {name: request.headers[name] for name in ("Authorization", "Content-Type") if name in request.headers}
         async with aiohttp.request(request.method, url, data=body, headers=headers) as response:
             answer = await response.read()
+        if request.path.endswith("/createRoom") and response.ok:
+            room, [invited] = json.loads(answer)["room_id"], json.loads(body)["invite"]
+            self._readers[room] = person = next(each for each in self._people.values() if each.user_id == invited)
+            await person.join(room)
         if is_message and response.ok:
             await self._read(unquote(request.raw_path.split("/")[5]), json.loads(answer)["event_id"])
         return web.Response(body=answer, status=response.status, content_type=response.content_type)

@@ -126,6 +126,10 @@ class Platform(ABC):
     async def edit(self, address: Address, message: str, text: str) -> None:
         raise PlatformRefusedError("messages cannot be edited")
 
+    async def private_chat(self, address: Address, user: str) -> Address:
+        """Where `user` alone will read what is meant for their direct chat. Most platforms let nobody else into one."""
+        return address
+
     def classify(self, failure: Exception) -> Exception:
         """The library's error as a `PlatformRefusedError` or a `ThrottledError`. Any other is tried again later."""
         return failure

@@ -34,6 +34,7 @@ Event = dict[str, Any]
 PAGE = 100
 THROTTLED_SECONDS = 2
 ENCRYPTED = "I cannot read encrypted rooms. Make a room with encryption turned off, and invite me to that."
+MOVED = "Others have joined {}, so what is meant for you alone comes here. Send /sethome there to share jobs' results."
 
 _NOTHING: Event = {"types": []}
 _FILTER = {"presence": _NOTHING, "account_data": _NOTHING, "room": {"ephemeral": _NOTHING, "timeline": {"limit": PAGE}}}
@@ -45,11 +46,13 @@ _HTML = MarkdownIt("js-default", {"breaks": True}).disable("image")
 class Matrix(Platform):
     message_limit = 4000  # An event may have 64 KiB, and an edit holds the text four times.
     _client: ClientAPI
-    _members: dict[str, set[str]]
+    _members: dict[str, int]
+    _moving: asyncio.Lock
 
     async def run(self) -> None:
         url = self._get("HOMESERVER")
         self._client, self._members = ClientAPI(base_url=url if "://" in url else f"https://{url}"), {}
+        self._moving = asyncio.Lock()
         async with self._client.api.session:
             try:
                 await self._log_in()
@@ -91,6 +94,18 @@ class Matrix(Platform):
     async def edit(self, address: Address, message: str, text: str) -> None:
         change = {"m.new_content": _text(text), "m.relates_to": {"rel_type": "m.replace", "event_id": message}}
         await self._post(Address("matrix", address.chat), _text(text) | change)
+
+    async def private_chat(self, address: Address, user: str) -> Address:
+        """Anyone in a room can invite others, so it may take a new one."""
+        room = address.chat
+        async with self._moving:
+            while await self._is_group(room):
+                if not (moved := self.listener.recall(memo := f"moved/{room}")):
+                    moved = await self._client.create_room(is_direct=True, invitees=[UserID(user)])
+                    self.listener.remember(memo, moved)
+                    await self.send(Address("matrix", moved), MOVED.format(room))
+                room = moved
+        return address if room == address.chat else Address("matrix", room)
 
     def classify(self, failure: Exception) -> Exception:
         status = getattr(failure, "http_status", 0) if isinstance(failure, MatrixRequestError) else 0
@@ -224,13 +239,11 @@ class Matrix(Platform):
         )
 
     async def _is_group(self, room: str) -> bool:
-        """Someone who has only been invited may read it all later."""
+        """Someone who has only been invited may read it all later. One who has left may have handed it to another."""
         if room not in self._members:
-            members = (await self._client.api.request(Method.GET, Path.v3.rooms[room].members))["chunk"]
-            self._members[room] = {
-                each["state_key"] for each in members if each["content"]["membership"] in ("join", "invite")
-            }
-        return len(self._members[room]) > 2
+            members = await self._client.api.request(Method.GET, Path.v3.rooms[room].members)
+            self._members[room] = len(members["chunk"])
+        return self._members[room] > 2
 
     async def _download(self, uri: str) -> bytes:
         api = self._client.api

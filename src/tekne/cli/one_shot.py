@@ -29,6 +29,7 @@ from tekne.contracts.text import one_line, printable
 from tekne.features.goals.service import goal_of
 from tekne.runtime.app import App
 from tekne.runtime.chat import Chat
+from tekne.runtime.exchange import follow_through
 from tekne.runtime.options import Options
 from tekne.runtime.rights import take_notices
 from tekne.runtime.slash import interpret
@@ -60,21 +61,20 @@ async def _handle(chat: Chat, text: str, goal_check: str, events: "_LastResult")
 
         await set_goal(chat, text, goal_check)
     meant, result = await interpret(chat, text), None
+    is_pursued = bool(goal_check) or text.lstrip().startswith("/goal")
     try:
         if isinstance(meant, Request):
             result = await chat.send(meant)
         elif isinstance(meant, str):
-            chat.emit(TurnEnded(chat.transcript.id if chat.transcript.messages else "", meant, "completed"))
-        goal = goal_of(chat.app, chat.transcript.id)
-        is_pursued = bool(goal_check) or text.lstrip().startswith("/goal")
-        while is_pursued and goal and goal.state == "active" and (result or text.split()[-1] == "resume"):
-            result = await chat.send(Request(chat.follow_up(), is_unprompted=True))
-            goal = goal_of(chat.app, chat.transcript.id)
+            chat.emit(answered := TurnEnded(chat.transcript.id if chat.transcript.messages else "", meant, "completed"))
+            result = answered if text.split() == ["/goal", "resume"] else None
+        if result and is_pursued:
+            result = await follow_through(chat, result)
     finally:
         events.flush()
     if not result:
         return 0
-    is_unmet = is_pursued and not (goal and goal.state == "met")
+    is_unmet = is_pursued and not ((goal := goal_of(chat.app, chat.transcript.id)) and goal.state == "met")
     return _EXIT_CODES.get(result.stop_reason, 1) or int(
         is_unmet or (result.outcome == "failure" and bool(chat.options.check))
     )

@@ -18,6 +18,11 @@ async def respond(chat: Chat, request: Request) -> TurnEnded:
         chat.emit(TextDelta(meant))
         if request.text.split() != ["/goal", "resume"]:
             return result
-    while result.stop_reason == "completed" and (text := chat.follow_up()):
+    return await follow_through(chat, result)
+
+
+async def follow_through(chat: Chat, result: TurnEnded) -> TurnEnded:
+    """Take the turns that need no message, such as a goal's. Returns the last result."""
+    while result.stop_reason not in ("interrupted", "error") and (text := chat.follow_up()):
         result = await chat.send(Request(text, is_unprompted=True))
     return result

@@ -1,6 +1,6 @@
 """Memory in a conversation: the notes that fit in the prompt, the rest when they are relevant, and the two tools."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from tekne.features.memory.history_tool import history_tool
 from tekne.features.memory.note_files import note_id
 from tekne.features.memory.note_tool import NoteWriter, conversation_tool
 from tekne.features.memory.notes import NoteOrigin
+from tekne.features.memory.provenance import attached_notes, is_in_prompt
 from tekne.features.memory.recall import COMPACT_CHARACTERS, Recall
 from tekne.features.memory.settings import MemorySettings
 from tekne.runtime.scope import Scope
@@ -112,10 +113,12 @@ class MemoryExtension(Extension):
         """The notes that were found for the latest turn, and the others that the model had before it."""
         ids = {note_id(target, text): text for text, target in self._recall.targets().items()}
         found = [
-            ids[each] for each in _attached(stored.message for stored in self.transcript.last_turn()) if each in ids
+            ids[each]
+            for each in attached_notes(stored.message for stored in self.transcript.last_turn())
+            if each in ids
         ]
-        prompt, earlier = f"{self.transcript.saved_prompt()}\n", set(_attached(self.transcript.messages))
-        others = (text for name, text in ids.items() if name in earlier or self._is_in(prompt, text))
+        prompt, earlier = self.transcript.saved_prompt() or "", set(attached_notes(self.transcript.messages))
+        others = (text for name, text in ids.items() if name in earlier or is_in_prompt(text, prompt))
         return found, [text for text in others if text not in found]
 
     async def after_turn(self, turn: Turn) -> TurnEnded:
@@ -131,7 +134,7 @@ class MemoryExtension(Extension):
         return self.scope.project
 
     def _attachments(self, texts: Sequence[str], request: str) -> list[Attachment]:
-        targets, attached = self._recall.targets(), set(_attached(self.transcript.messages))
+        targets, attached = self._recall.targets(), set(attached_notes(self.transcript.messages))
         found: list[Attachment] = []
         room = self.model.budget(0.05, MAX_ATTACHED_BYTES)
         each, form = (COMPACT_CHARACTERS, "Note: {}") if self.model.is_compact else (room // 3, "<note>{}</note>")
@@ -139,7 +142,7 @@ class MemoryExtension(Extension):
             name, shown = note_id(targets[text], text), form.format(excerpt(text, request, each))
             # A small model follows what comes last, and passes over the same note in its prompt.
             is_known = name in attached or (
-                self._is_in(self._prompt, text) and not (self.model.is_compact and text[0] != "[")
+                is_in_prompt(text, self._prompt) and not (self.model.is_compact and text[0] != "[")
             )
             if is_known or (found and len(shown.encode()) > room):
                 continue
@@ -148,17 +151,10 @@ class MemoryExtension(Extension):
                 room -= len(shown.encode())
         return found
 
-    def _is_in(self, prompt: str, note: str) -> bool:
-        return f"\n{scopes.split(note)[1] if self.model.is_compact else note}\n" in prompt
-
     def _warn(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
             self.scope.emit(Notice(one_line(text, 500), "warning"))
-
-
-def _attached(messages: Iterable[Message]) -> list[str]:
-    return [each.name for message in messages for each in message.attachments if each.kind == "note"]
 
 
 def extensions(scope: Scope) -> list[Extension]:

@@ -17,6 +17,7 @@ from tekne.features.skills.service import SkillEdit
 
 Kind = Literal["rule", "style", "mistake", "about me", "new task", "chat"]
 
+KEPT = ("rule", "style", "about me")
 MAX_SAID_CHARACTERS = 400
 MAX_COMMANDS = 8
 
@@ -36,6 +37,14 @@ _HEARD: list[tuple[str, str, Kind]] = [
     ("회의록 정리해줘.", "회의록은 날짜로 시작하면 좋겠어요.", "rule"),
     ("Add Tom to team.txt.", "Sort it by name now.", "new task"),
 ]
+# A first message that is taken for a rule would be in every prompt. After a task, these would cost real corrections.
+_OPENINGS: list[tuple[str, str, Kind]] = [
+    ("", "Wrap up the March accounts.", "new task"),
+    ("", "Scans are always filed under papers/in.", "rule"),
+    ("", "Retire the old menu.doc.", "new task"),
+    ("", "Add a line about the rain to log.md.", "new task"),
+    ("", "再打印一份 b.pdf。", "new task"),
+]
 _NAMED = [
     (
         "Shrink holiday.mp4 so that I can mail it.",
@@ -50,7 +59,7 @@ async def kind_of(model: Model, task: str, said: str) -> Kind:
 
     if _ORDER.match(said) and (FILE_NAME.search(said) or " it " in said) and not re.search(_LASTING, said):
         return "new task"
-    examples = [(question(*texts), {"kind": kind}) for *texts, kind in _HEARD]
+    examples = [(question(*texts), {"kind": kind}) for *texts, kind in _HEARD + _OPENINGS * (not task)]
     form = {"kind": {"type": "string", "enum": list(get_args(Kind))}}
     kind = (await _filled_in(model, "compact_hearing", examples, question(task, said), form))["kind"]
     return next((each for each in get_args(Kind) if each == kind), "chat")
@@ -67,7 +76,7 @@ async def review(model: Model, findings: Findings, *, with_skills: bool) -> None
         kind = await kind_of(model, task, said)
         if before and kind in ("rule", "mistake"):
             work.corrections[number] = "method"
-        if kind in ("rule", "style", "about me") and not episode.in_group:
+        if kind in KEPT and not episode.in_group:
             scope = "always" if kind == "style" else _occasion(task, said) if kind == "rule" else ""
             target = "memory" if kind == "rule" and task else "user"
             findings.notes.append({"target": target, "content": said, "scope": scope})

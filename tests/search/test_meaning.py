@@ -110,6 +110,20 @@ def test_skills_tools_and_conversations_are_found_by_meaning_and_other_peoples_n
     assert "부가세 신고" in said and "비밀" not in said and unsaid.startswith("No match")
 
 
+def test_an_answer_is_found_by_what_its_question_meant(tekne):
+    asked = {"cabin": "산장 와이파이는 어떻게 연결해?", "tax": "세금 신고 사이트에 어떻게 들어가?"}
+    for name, question in asked.items():
+        messages = [{"role": "user", "content": question}, {"role": "assistant", "content": "See page nine."}]
+        line = json.dumps({"id": name, "started_at": 1, "messages": messages})
+        tekne.run("sessions", "import", write(tekne.work / "in.jsonl", line))
+    for query, name in (
+        ("the page on connecting to the cabin's wifi", "cabin"),
+        ("the page on logging in to file taxes", "tax"),
+    ):
+        answers = [hit for hit in tekne.json("sessions", "search", query) if hit["role"] == "assistant"]
+        assert answers[0]["session_id"] == name
+
+
 def test_forgetting_and_deleting_remove_vectors_and_a_lost_index_is_made_again(tekne, model):
     lived_in(tekne, "The safe's code is quokka.")
     session = session_of(tekne.ask("Where is the safe?"))

@@ -59,12 +59,13 @@ class Matrix:
         _, ours, theirs = np.intersect1d(self.ids, np.array(boosted, np.int64), True, True)
         scores[ours] += np.array([boosts[each] for each in boosted], np.float32)[theirs]
         best = np.argsort(-scores)[: max(limit, CANDIDATES)]
+        penalties = np.zeros_like(scores)
         if crowding and len(best) > CROWD:
             # Local scaling, as in CSLS: fifty notes of one pattern must not keep out the only one of its kind.
             alike = self.vectors[best] @ self.vectors[best].T
-            density = np.sort(alike)[:, -CROWD - 1 : -1].mean(1)
-            best = best[np.argsort(crowding * density - scores[best])]
-        return list(map(Neighbour, self.ids[best[:limit]].tolist(), meaning[best[:limit]].tolist()))
+            penalties[best] = crowding * np.sort(alike)[:, -CROWD - 1 : -1].mean(1)
+            best = best[np.argsort(penalties[best] - scores[best])]
+        return list(map(Neighbour, *(each[best[:limit]].tolist() for each in (self.ids, meaning, penalties))))
 
 
 def unit(vectors: Floats) -> Floats:

@@ -25,6 +25,8 @@ class Neighbour(Struct, frozen=True, array_like=True):
     id: int
     meaning: float
     """About 0 for unrelated texts and 1 for the same."""
+    penalty: float = 0
+    """What crowding counted against it."""
 
 
 class Neighbours(Struct, frozen=True):

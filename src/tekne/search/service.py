@@ -16,7 +16,7 @@ from tekne.config.home import Home
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
 from tekne.search.index import MAX_EMBEDDED_CHARACTERS, Collection, SearchIndex, index_path
-from tekne.search.protocol import MAX_LINE_BYTES, Neighbours, Query
+from tekne.search.protocol import MAX_LINE_BYTES, Neighbour, Neighbours, Query
 from tekne.search.settings import EmbeddingSettings
 from tekne.search.weights import find_model
 from tekne.search.words import query_terms
@@ -93,7 +93,7 @@ class Search:
         keys = self.index.keys(order)
 
         def match(number: int) -> Match:
-            own, count, meaning = words.get(number, 0), shared[number], meanings[number] if meanings else None
+            own, count, meaning = words.get(number, 0), shared[number], meanings[number].meaning if meanings else None
             is_related = (meaning or 0) >= RELATED or 2 * count >= max(1, len(wanted)) or (count > 1 and own >= 0.1)
             return Match(
                 keys[number], own if meaning is None else meaning + weight * own, own, count, meaning, is_related
@@ -106,8 +106,8 @@ class Search:
             for _ in self.index.catch_up(collection, self.mask):
                 await asyncio.sleep(0.001)
 
-    async def nearest(self, query: Query) -> dict[int, float] | None:
-        """Each one's closeness in meaning, best first. None where words must do."""
+    async def nearest(self, query: Query) -> dict[int, Neighbour] | None:
+        """By id, best first. None where words must do."""
         self.knows_meaning = False
         if time.monotonic() < self._retry_at:
             return None
@@ -120,7 +120,7 @@ class Search:
             self.problem, self._retry_at = str(error), time.monotonic() + RETRY_SECONDS
             return None
         self.knows_meaning = True
-        return {each.id: each.meaning for each in found}
+        return {each.id: each for each in found}
 
     async def ask(self, query: Query) -> Neighbours:
         """Starts the server if need be."""

@@ -1,7 +1,8 @@
 """Finding what was said, by its words and its meaning.
 
 An answer seldom repeats the words of its question, so a message is scored as BM25 would score it, but with partial
-credit for each word that is only in its neighbours or elsewhere in its conversation.
+credit for each word that is only in its neighbours or elsewhere in its conversation. A neighbour that is closer in
+meaning earns it the same partial credit.
 """
 
 import heapq
@@ -9,7 +10,7 @@ import math
 import sqlite3
 import statistics
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -19,7 +20,7 @@ import msgspec
 from tekne.contracts.messages import Message
 from tekne.features.memory.questions import Question
 from tekne.runtime.app import App
-from tekne.search.protocol import Query
+from tekne.search.protocol import Neighbour, Query
 from tekne.search.service import RELATED
 from tekne.store.database import Database, full_disk
 from tekne.store.history_index import HistoryIndex, is_work, searchable_text, thread_of
@@ -28,7 +29,7 @@ from tekne.store.rows import CHOSEN, stored_message
 SEEDS = 100
 """How many of the messages with the most telling words are scored in full, with their neighbours."""
 
-# Credit for a word by how many messages earlier (-) or later (+) it is.
+# Credit by how many messages earlier (-) or later (+) it is.
 CREDIT = {-2: 0.6, -1: 0.5, 0: 1, 1: 0.5, 2: 0.5}
 CREDIT_FROM_QUESTION = 0.9
 CREDIT_FROM_CONVERSATION = 0.2
@@ -41,6 +42,9 @@ TIME_WEIGHT = 1.3
 LENGTH_POWER = 0.1
 WORDS_WEIGHT = 0.7
 """What the best score by words is worth beside closeness in meaning."""
+PRIOR_WEIGHT = 0.3
+"""The same for the logarithm of those weights."""
+CROWDING = 0.5
 REACH = max(CREDIT)
 
 
@@ -80,14 +84,10 @@ class HistorySearch:
         scores, is_real = self._by_words(question, count, roles)
         people = tuple(self.app.sessions.people()) if self.person is None else (self.person,)
         boosts = {number: WORDS_WEIGHT * score for number, score in scores.items()}
-        if people and (meanings := await self.app.search.nearest(Query(query, (), people, boosts, 4 * count))):
-            allowed = self._allowed(meanings, roles)
-            close = {number: each for number, each in meanings.items() if number in allowed}
-            # What has no vector, such as a tool's output, is taken to be middling.
-            usual = statistics.median(close.values()) if close else 0
-            scores = {each: close.get(each, usual) + boosts.get(each, 0) for each in {*close, *boosts}}
-            scores = {each: score for each, score in scores.items() if each in boosts or close[each] >= RELATED}
-            is_real = is_real or any(each >= RELATED for each in close.values())
+        asked = Query(query, (), people, boosts, 4 * count, CROWDING)
+        if people and (near := await self.app.search.nearest(asked)):
+            scores = self._with_meaning(question, boosts, near, roles)
+            is_real = is_real or any(near[each].meaning >= RELATED for each in scores.keys() & near.keys())
         return self._best(scores, offset + limit)[offset:] if is_real else []
 
     def search_words(self, query: str, limit: int) -> list[Hit]:
@@ -126,13 +126,25 @@ class HistorySearch:
         )
         return {found[at].message_id: score / best for at, score in scores.items()}, is_real
 
-    def _allowed(self, messages: Iterable[int], roles: Sequence[str]) -> set[int]:
+    def _with_meaning(
+        self, question: Question, boosts: Mapping[int, float], near: Mapping[int, Neighbour], roles: Sequence[str]
+    ) -> dict[int, float]:
+        """Scores by message, for those that were found by their words or are related in meaning."""
         rows = self.database.rows(
-            "SELECT m.id, role FROM json_each(?4) CROSS JOIN messages m ON m.id = value"
-            f" JOIN sessions ON sessions.id = session_id WHERE {CHOSEN} AND {_findable('m.id', '?3')}",
-            *(self.source, self.person, self.current_session, msgspec.json.encode(list(messages)).decode()),
+            "SELECT slot, message_id FROM history_slots CROSS JOIN messages m ON m.id = message_id JOIN sessions"
+            f" ON sessions.id = session_id WHERE message_id IN (SELECT value FROM json_each(?3)) AND {CHOSEN}",
+            *(self.source, self.person, msgspec.json.encode([*boosts, *near]).decode()),
         )
-        return {number for number, role in rows if not roles or role in roles}
+        close = {at: each.meaning - each.penalty for at, number in rows if (each := near.get(number))}
+        # What has no vector, such as a tool's output, is taken to be middling.
+        usual = statistics.median(close.values()) if close else 0
+        found, scores = self._candidates({at for at, _ in rows}, question, roles), {}
+        for at, (number, _, weight) in found.items():
+            if number in boosts or near[number].meaning >= RELATED:
+                own, credit = close.get(at, usual), {0: 1} if question.is_look_up else _credit(at, found)
+                meaning = max(own + share * (close.get(at + step, own) - own) for step, share in credit.items())
+                scores[number] = meaning + PRIOR_WEIGHT * math.log(weight) + boosts.get(number, 0)
+        return scores
 
     def _best(self, scores: dict[int, float], count: int) -> list[Hit]:
         best = heapq.nlargest(count, scores, key=lambda number: (scores[number], number))
@@ -209,10 +221,13 @@ def _weight(row: sqlite3.Row, question: Question) -> float:
     return math.pow(min(row["term_count"], 30), LENGTH_POWER) * math.prod(weight for holds, weight in signs if holds)
 
 
-def _score(slot: int, words: list[_Word], found: dict[int, _Candidate]) -> float:
+def _credit(slot: int, found: dict[int, _Candidate]) -> dict[int, float]:
     is_answer = slot - 1 in found and found[slot - 1].is_question
-    credit = CREDIT | {-1: CREDIT_FROM_QUESTION} if is_answer else CREDIT
-    score, thread = 0.0, thread_of(slot)
+    return CREDIT | {-1: CREDIT_FROM_QUESTION} if is_answer else CREDIT
+
+
+def _score(slot: int, words: list[_Word], found: dict[int, _Candidate]) -> float:
+    score, thread, credit = 0.0, thread_of(slot), _credit(slot, found)
     for weight, slots in words:
         at = bisect_left(slots, slot - REACH)
         near = [each - slot for each in slots[max(0, at - 1) : at + 2 * REACH + 1] if thread_of(each) == thread]

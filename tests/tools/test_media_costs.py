@@ -14,10 +14,11 @@ from websockets.sync.server import serve
 from tekne.config.home import Home
 from tekne.config.loading import Config
 from tekne.features.media.prices import MediaTokens, priced
-from tekne.features.media.providers import image_service, speech_service
+from tekne.features.media.providers import image_service, speech_service, transcription_service
 from tekne.net.fetch import decoded
 from tests.support.awkward_server import PNG
-from tests.support.scripted import call
+from tests.support.command import write
+from tests.support.scripted import call, shell
 from tests.support.site import Page
 
 SECOND = base64.b64encode(bytes(range(240)) * 200).decode()
@@ -35,7 +36,7 @@ PICTURE_USAGE = {
 
 
 def media_usage(tekne):
-    rows = (each for each in tekne.json("usage") if each["purpose"] in ("image_gen", "tts"))
+    rows = (each for each in tekne.json("usage") if each["purpose"] in ("image_gen", "tts", "stt"))
     return {each["purpose"]: (each["calls"], each["usage"]["cost_usd"]) for each in rows}
 
 
@@ -109,10 +110,18 @@ def test_openais_retired_speech_models_are_replaced_at_its_own_address_alone(tmp
         (image_service, "image_gen: {provider: openai}", PICTURE_USAGE, (100 * 5 + 1000 * 8 + 2000 * 30) / 1e6),
         (image_service, "image_gen: {base_url: 'http://localhost:8080/v1'}", PICTURE_USAGE, None),
         (speech_service, "tts: {provider: openai}", SPEECH_USAGE, (100 * 0.6 + 200 * 2.4 + 1000 * 20) / 1e6),
+        (transcription_service, "stt: {provider: groq}", {"seconds": 3600}, 0.04),
+        (transcription_service, "stt: {provider: openai}", {"seconds": 60}, 0.006),
+        (
+            transcription_service,
+            "stt: {provider: openai, openai: {model: gpt-4o-transcribe}}",
+            {"input_tokens": 100, "output_tokens": 10, "input_token_details": {"audio_tokens": 100}},
+            0.0007,
+        ),
     ],
 )
 def test_the_default_models_have_a_price(tmp_path, monkeypatch, choose, written, usage, dollars):
-    monkeypatch.setattr("os.environ", {"OPENAI_API_KEY": "key-123456", "FAL_KEY": "id:secret"})
+    monkeypatch.setattr("os.environ", {"OPENAI_API_KEY": "key-123456", "FAL_KEY": "id:secret", "GROQ_API_KEY": "k"})
     service = choose(Config.parse(Home(tmp_path), written))
     tokens = usage and decoded("openai", json.dumps(usage).encode(), MediaTokens)
     assert priced(service, tokens, 1).cost_usd == pytest.approx(dollars)
@@ -153,3 +162,18 @@ def test_an_unknown_price_is_listed_and_said_once_and_a_lost_picture_still_count
     assert tekne.ask("Go.").stderr.count("Set image_gen.price") == 1
     assert "HTTP 404" in model.requests[-1].last
     assert media_usage(tekne) == {"image_gen": (2, None)}
+
+
+@pytest.mark.parametrize(
+    ("provider", "length"), [("openai", {"usage": {"type": "duration", "seconds": 90}}), ("groq", {"duration": 90.0})]
+)
+def test_transcription_is_counted_and_stops_at_the_daily_cap(tekne, model, site, provider, length):
+    tekne.env["GROQ_BASE_URL"] = site.url
+    tekne.configure(
+        stt={"provider": provider, "openai": {"base_url": site.url, "price": 0.04}}, usage={"daily_cost_cap_usd": 0.05}
+    )
+    site.pages["/audio/transcriptions"] = Page({"text": "Hello.", **length})
+    write(tekne.work / "a.ogg", b"OggS\0")
+    model.script([call("read_file", path="a.ogg"), shell("true"), call("read_file", path="a.ogg")])
+    assert "daily cap is $0.05" in tekne.run("chat", "-Q", "-q", "Go.", code=1).stderr
+    assert len(site.requests) == 1 and media_usage(tekne) == {"stt": (1, 0.06)}

@@ -151,7 +151,7 @@ class ChatHandler:
         meant: object = Request(message.text)
         is_new = not chat.transcript.holds(message.key)
         if is_new and voice.is_voice_note(self._app, message):
-            words, echo = await voice.hear(self._app, message, self._progress.add)
+            words, echo = await voice.hear(chat, message, self._progress.add)
             meant = Request(words)
             if echo:
                 await self._say(f"{message.key}/heard", echo)

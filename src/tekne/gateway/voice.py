@@ -19,9 +19,10 @@ def is_voice_note(app: App, message: Incoming) -> bool:
     return is_alone and _is_audio(message.files[0]) and app.config.read(TranscriptionSettings).enabled
 
 
-async def hear(app: App, message: Incoming, tell: Callable[[str], object]) -> tuple[str, str]:
+async def hear(chat: Chat, message: Incoming, tell: Callable[[str], object]) -> tuple[str, str]:
     """Its words, and what to echo."""
-    text = await transcribe(app, receive(app, message.files[0].name, message.files[0].data), tell)
+    app = chat.app
+    text = await transcribe(chat.scope, receive(app, message.files[0].name, message.files[0].data), tell)
     return text, f"🎤 {text}" * app.config.read(TranscriptionSettings).echo_transcripts
 
 

@@ -1,4 +1,4 @@
-"""Counting images and speech with the model calls, under the same daily cap."""
+"""Counting images, speech and transcripts with the model calls, under the same daily cap."""
 
 from msgspec import Struct, field
 
@@ -9,7 +9,7 @@ from tekne.features.media.providers import MediaService
 from tekne.models.settings import UsageSettings
 from tekne.runtime.scope import Scope
 
-_PRICE_SETTINGS = {"image_gen": "image_gen.price", "tts": "tts.openai.price"}
+_PRICE_SETTINGS = {"image_gen": "image_gen.price", "tts": "tts.openai.price", "stt": "stt.openai.price"}
 
 
 class MediaMeter(Struct):

@@ -73,7 +73,9 @@ def transcription_service(config: Config) -> MediaService:
     if (name := settings.provider.strip().lower()) == "groq":
         url = config.variable("GROQ_BASE_URL")
         service = _service(config, name, url, config.variable("GROQ_API_KEY"))
-        return replace(service, model=config.variable("STT_GROQ_MODEL") or "whisper-large-v3-turbo")
+        return replace(
+            service, model=config.variable("STT_GROQ_MODEL") or "whisper-large-v3-turbo", price=settings.openai.price
+        )
     if name != "openai":
         raise TekneError(f"Tekne cannot transcribe with {name}.", "Set stt.provider to local, openai or groq.")
     own = settings.openai
@@ -81,7 +83,7 @@ def transcription_service(config: Config) -> MediaService:
         own.base_url or config.variable("STT_OPENAI_BASE_URL"),
         own.api_key or config.variable("VOICE_TOOLS_OPENAI_KEY"),
     )
-    return replace(_service(config, name, url, key), model=own.model or "whisper-1")
+    return replace(_service(config, name, url, key), model=own.model or "whisper-1", price=own.price)
 
 
 def _openai_speech(config: Config, settings: OpenAIVoice) -> MediaService:

@@ -51,6 +51,7 @@ class HostedWhisper(Struct, frozen=True):
     model: Annotated[str, about("Instead of the provider's default.")] = ""
     base_url: Annotated[str, about("Another server with OpenAI's transcription API; also STT_OPENAI_BASE_URL.")] = ""
     api_key: Annotated[str, about("The key for `base_url`.")] = ""
+    price: Annotated[Dollars | None, about("USD for a minute, where Tekne does not know the price.")] = None
 
 
 class TranscriptionSettings(Settings, frozen=True):

@@ -13,11 +13,14 @@ from msgspec import Struct
 
 from tekne.config.files import user_path
 from tekne.contracts.errors import MissingExtraError, TekneError
+from tekne.features.media.meter import MediaMeter
+from tekne.features.media.prices import MediaTokens, priced
 from tekne.features.media.providers import MediaService, transcription_service
 from tekne.features.media.settings import TranscriptionSettings
 from tekne.net.fetch import ask_service, decoded
 from tekne.net.hugging_face import WeightsDownload
 from tekne.runtime.app import App, per_app
+from tekne.runtime.scope import Scope
 
 REPOSITORY = "ggerganov/whisper.cpp"
 MAX_UPLOAD_BYTES = 25_000_000
@@ -28,11 +31,13 @@ log = logging.getLogger(__name__)
 
 class _Transcript(Struct):
     text: str
+    usage: MediaTokens | None = None
+    duration: float | None = None
 
 
-async def transcribe(app: App, path: Path, tell: Callable[[str], object]) -> str:
+async def transcribe(scope: Scope, path: Path, tell: Callable[[str], object]) -> str:
     """Raises if there are no words in it. `tell` is given the news of a download."""
-    config = app.current_config()
+    app, config = scope.app, scope.app.current_config()
     settings = config.read(TranscriptionSettings)
     if not settings.enabled:
         raise TekneError("Transcription is turned off.", "stt.enabled turns it on.")
@@ -40,21 +45,28 @@ async def transcribe(app: App, path: Path, tell: Callable[[str], object]) -> str
         async with _one_at_a_time(app):
             text = await _locally(await _model(app, settings.local.model, tell), path, settings.local.language)
     else:
-        text = await _by_service(transcription_service(config), path)
+        text = await _by_service(transcription_service(config), MediaMeter(scope), path)
     if not text.strip():
         raise TekneError("I heard no words in that recording.")
     return text.strip()
 
 
-async def _by_service(service: MediaService, path: Path) -> str:
+async def _by_service(service: MediaService, meter: MediaMeter, path: Path) -> str:
+    meter.require_budget()
     if path.stat().st_size > MAX_UPLOAD_BYTES:
         raise TekneError(f"The service takes up to {MAX_UPLOAD_BYTES // 1_000_000} MB.", "Send it in parts.")
     # OpenAI goes by the name, and knows Opus only as `.ogg`.
     name = "audio" + {".opus": ".ogg", ".oga": ".ogg"}.get(path.suffix.lower(), path.suffix.lower())
-    form = {"data": {"model": service.model}, "files": {"file": (name, path.read_bytes())}}
+    # Groq reports no usage, and the length only in this format, which OpenAI's newer models refuse.
+    fields = {"model": service.model, "response_format": "verbose_json" if service.name == "groq" else "json"}
+    form = {"data": fields, "files": {"file": (name, path.read_bytes())}}
     url = f"{service.base_url}/audio/transcriptions"
     body = await ask_service(service.name, "POST", url, SERVICE_SECONDS, headers=service.headers, **form)
-    return decoded(service.name, body, _Transcript).text
+    heard = decoded(service.name, body, _Transcript)
+    used = heard.usage or (MediaTokens(seconds=heard.duration) if heard.duration else None)
+    minutes = used.seconds / 60 if used and used.seconds else None
+    meter.record("stt", service, priced(service, used, minutes))
+    return heard.text
 
 
 async def _model(app: App, name: str, tell: Callable[[str], object]) -> Path:

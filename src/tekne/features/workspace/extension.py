@@ -61,7 +61,7 @@ class WorkspaceExtension(Extension):
     async def _hear(self, path: Path) -> str:
         from tekne.features.media.service import transcribe
 
-        return await transcribe(self.scope.app, path, lambda text: self.scope.emit(Notice(text)))
+        return await transcribe(self.scope, path, lambda text: self.scope.emit(Notice(text)))
 
     def reminder(self) -> str:
         return self._todo.unfinished()

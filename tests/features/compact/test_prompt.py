@@ -20,7 +20,7 @@ def test_all_that_varies_comes_after_a_short_fixed_part(small, model):
     write(small.home / "memories" / "USER.md", "Is called Jun.")
     small.ask("What day is it today?", cwd=other)
     first, second = model.requests
-    assert first["messages"][:-1] == second["messages"][:-1] and first.size < 2600 and not first.tool_names
+    assert first["messages"][:-1] == second["messages"][:-1] and first.size < 3000 and not first.tool_names
     assert all(word in second.last for word in ("Use tabs.", "sailor", "Jun", str(other), "Files: AGENTS.md"))
     assert allowed(first) == ["terminal", "tool_search", "reply"]
 

@@ -26,7 +26,7 @@ def correct(small, model, kind):
 def test_a_polite_correction_is_kept_word_for_word_and_comes_back_only_for_its_chore(small, model):
     correct(small, model, "rule")
     small.ask("I need a backup of b.md.")
-    assert model.requests[-1].last.endswith(f"I need a backup of b.md.\nNote: {POLITE}")
+    assert model.requests[-1].last.endswith(f"Note: {POLITE}\nFollowing that note, do this: I need a backup of b.md.")
     small.ask("Keep a list of tasks like this in c.txt.")
     assert "vault" not in model.requests[-1].text and not model.reviews
 

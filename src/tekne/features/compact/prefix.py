@@ -11,6 +11,7 @@ from tekne.execution.shell import Shell
 from tekne.features.compact.actions import as_json
 
 ALWAYS_AT_HAND = ("terminal", "tool_search")
+BY_THE_NOTE = "Following that note, do this: "
 
 # Each step is what the model reads, and what it should write: a reply, or a command for bash and for PowerShell.
 _EXAMPLES: list[tuple[str, str | tuple[str, str]]] = [
@@ -34,11 +35,17 @@ _EXAMPLES: list[tuple[str, str | tuple[str, str]]] = [
     ),
     ("Output:\n9 rome.txt\nCreated rome.txt", "Copied it to rome.txt. It has 9 lines."),
     (
-        "Files: books.txt\nbooks.txt is empty.\n\nI finished Dune, so list it in books.txt.\n"
-        "Note: I write books in square brackets, like [Emma].",
+        "Files: books.txt\nbooks.txt is empty.\n\nNote: I write books in square brackets, like [Emma].\n"
+        f"{BY_THE_NOTE}I finished Dune, so list it in books.txt.",
         ("echo '[Dune]' >> books.txt", "Add-Content books.txt '[Dune]'"),
     ),
     ("Changed books.txt:\n+[Dune]", "Added [Dune] to books.txt."),
+    (
+        "Files: a.txt, talk.key\n\nNote: Mail goes out from the folder post, so that is where things to mail belong.\n"
+        f"{BY_THE_NOTE}talk.key can be mailed now.",
+        ("mkdir -p post && mv talk.key post/", "mkdir -Force post; mv talk.key post"),
+    ),
+    ("Moved talk.key to post/talk.key", "Moved talk.key to post."),
     ("Files: plan.txt\n\nName a large animal.", "The blue whale."),
 ]
 

@@ -12,6 +12,7 @@ from tekne.contracts.messages import Message
 from tekne.contracts.text import language_of
 from tekne.contracts.tools import Tool
 from tekne.features.compact.actions import as_json, narrowed, usage, written
+from tekne.features.compact.prefix import BY_THE_NOTE
 from tekne.features.compact.progress import Progress
 
 MAX_FOUND = 2
@@ -52,10 +53,10 @@ def _turn(turn: Progress, tip_for: Callable[[str], str]) -> Iterator[Message]:
     results = 0
     for message in turn.messages:
         if message.role == "user":
-            # What comes last is followed best.
+            # Given a request and then a note, it tends to do the usual thing, and then something with the note.
             notes = [each for each in message.attachments if each.kind == "note"]
             others = tuple(each for each in message.attachments if each not in notes)
-            text = "\n".join([part(0), *(_OCCASION.sub("", each.text) for each in notes)])
+            text = "\n".join([*(_OCCASION.sub("", each.text) for each in notes), BY_THE_NOTE * bool(notes) + part(0)])
             yield Message(
                 "user", replace(message, content=text, attachments=others).text_for_model, images=message.images
             )

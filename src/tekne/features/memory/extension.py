@@ -140,7 +140,7 @@ class MemoryExtension(Extension):
         each, form = (COMPACT_CHARACTERS, "Note: {}") if self.model.is_compact else (room // 3, "<note>{}</note>")
         for text in dict.fromkeys(texts):
             name, shown = note_id(targets[text], text), form.format(excerpt(text, request, each))
-            # A small model follows what comes last, and passes over the same note in its prompt.
+            # A small model follows a note beside the request, and passes over the same note in its prompt.
             is_known = name in attached or (
                 is_in_prompt(text, self._prompt) and not (self.model.is_compact and text[0] != "[")
             )

@@ -10,7 +10,7 @@ _ORDER = (
     "cron",
     "delegation",
     "chat_apps",
-    "goals",  # After delegation, whose cost it counts, and before learning, for which its check is evidence.
+    "goals",  # Before learning, for which its check is evidence.
     "learning",
     "mcp",
     "memory",  # After learning, which gives the turn its episode.

@@ -177,3 +177,29 @@ def test_transcription_is_counted_and_stops_at_the_daily_cap(tekne, model, site,
     model.script([call("read_file", path="a.ogg"), shell("true"), call("read_file", path="a.ogg")])
     assert "daily cap is $0.05" in tekne.run("chat", "-Q", "-q", "Go.", code=1).stderr
     assert len(site.requests) == 1 and media_usage(tekne) == {"stt": (1, 0.06)}
+
+
+def test_a_runs_cost_is_all_that_the_ledger_holds_for_it(tekne, model, site):
+    tekne.configure(
+        model={"context_length": 8192, "price": {"input": 5, "output": 5}},
+        stt={"provider": "openai", "openai": {"base_url": site.url, "price": 0.04}},
+        learning={"review": False},
+    )
+    site.pages["/audio/transcriptions"] = Page({"text": "Hello.", "usage": {"type": "duration", "seconds": 90}})
+    write(tekne.work / "a.ogg", b"OggS\0")
+    write(tekne.work / "a.png", base64.b64decode(PNG))
+    model.count = lambda request: request.size // 3
+    model.when("Summar", *["Work so far."] * 9)
+    steps = [call("read_file", path="a.ogg"), call("vision_analyze", image_url="a.png"), "A dot."]
+    model.script(*steps, *(shell(f"seq {start} 3000") for start in range(8)), "Done.")
+    cost, spent = tekne.events("Go.")[-1]["usage"]["cost_usd"], tekne.json("usage")
+    assert {each["purpose"] for each in spent} == {"chat", "compression", "vision", "stt"}
+    assert cost == pytest.approx(sum(each["usage"]["cost_usd"] for each in spent))
+
+
+def test_images_count_against_a_goals_budget(tekne, model, site):
+    tekne.configure(image_gen={"base_url": site.url, "price": 3}, model={"price": {"input": 0, "output": 0}})
+    site.pages["/images/generations"] = Page({"data": [{"b64_json": PNG}]})
+    model.script(*[call("image_generate", prompt="a"), "Drawn."] * 3)
+    assert "which is its budget" in tekne.ask("Draw", "--check", "false", "--until-pass", code=1).stderr
+    assert len(site.requests) == 2

@@ -17,7 +17,7 @@ from tekne.agent.window import Window
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, SkillLoaded, TurnEnded, TurnStarted
 from tekne.contracts.extension import Extension, Inbox, Request, Turn
-from tekne.contracts.messages import INJECTION_WARNING, Attachment, Message
+from tekne.contracts.messages import INJECTION_WARNING, Attachment, Message, Usage
 from tekne.contracts.models import Model
 from tekne.contracts.tools import ToolRunner
 from tekne.store.transcript import Transcript
@@ -39,6 +39,8 @@ class Conversation:
     window: Window
     mask: Callable[[str], str]
     """Hides secret values."""
+    take_side_usage: Callable[[], Usage]
+    """What has been used beside the loop's own calls since it was last asked."""
     _inbox: list[Request] = field(default_factory=list, init=False)
     _outside: Inbox | None = field(default=None, init=False)
     _running: asyncio.Task[Ending] | None = field(default=None, init=False)
@@ -62,7 +64,8 @@ class Conversation:
         loop = Loop(self.model, self.tools, transcript, emit, self, self.window.remind, self.window, self._object_to)
         ending = await self._run(loop, self._system_prompt(emit))
         log.info("%s: %s %s", transcript.id, ending.reason, ending.error)
-        result = TurnEnded(transcript.id, loop.reply, ending.reason, loop.usage, error=ending.error)
+        usage = loop.usage + self.take_side_usage()
+        result = TurnEnded(transcript.id, loop.reply, ending.reason, usage, error=ending.error)
         stored = transcript.stored_since(first_id)
         for extension in self.extensions:
             turn = Turn([each.message for each in stored], [each.id for each in stored], result, emit)

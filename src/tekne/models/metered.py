@@ -15,6 +15,7 @@ class MeteredModel(ModelWrapper):
     session_id: str
     purpose: str
     daily_cap_usd: Callable[[], float]
+    on_usage: Callable[[Usage], None]
     _has_warned: bool = False
     _prompt: Prompt | None = None
     _broken_off: Usage = field(default_factory=Usage)
@@ -29,7 +30,7 @@ class MeteredModel(ModelWrapper):
             self._prompt, self._broken_off = prompt, Usage()
         reply = await self.model.complete(prompt, emit)
         self._prompt = None
-        self.ledger.record(self.session_id, self.purpose, self.info, reply.usage)
+        self._record(reply.usage)
         if cap and reply.usage.cost_usd is None and not self._has_warned:
             self._has_warned = True
             text = f"The price of {self.info.name} is unknown, so the daily cap does not count it. Set model.price."
@@ -38,5 +39,9 @@ class MeteredModel(ModelWrapper):
 
     def record_broken_off(self, usage: Usage) -> None:
         """Vendors bill a reply that was cut off or interrupted."""
-        self.ledger.record(self.session_id, self.purpose, self.info, usage)
+        self._record(usage)
         self._broken_off += usage
+
+    def _record(self, usage: Usage) -> None:
+        self.ledger.record(self.session_id, self.purpose, self.info, usage)
+        self.on_usage(usage)

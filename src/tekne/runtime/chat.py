@@ -151,12 +151,20 @@ class Chat:
             window = Window(
                 transcript,
                 model,
-                partial(open_model, app, options, transcript.id, "compression"),
+                partial(scope.open_side_model, "compression"),
                 lambda: "\n\n".join(filter(None, (extension.reminder() for extension in extensions))),
                 app.config.read(CompressionSettings),
             )
             self.conversation = Conversation(
-                transcript, model, toolbox, extensions, build_prompt, max_turns, window, app.secrets.mask
+                transcript,
+                model,
+                toolbox,
+                extensions,
+                build_prompt,
+                max_turns,
+                window,
+                app.secrets.mask,
+                scope.take_side_usage,
             )
             self.scope, self.options = scope, options
             previous, self._parts = self._parts, built.pop_all()

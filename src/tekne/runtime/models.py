@@ -1,9 +1,11 @@
 """Opening a model, with its retries, its fallbacks and its calls counted."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from tekne.agent.call_repair import ToolCallRepairModel
+from tekne.contracts.messages import Usage
 from tekne.contracts.models import Model
 from tekne.models.choice import choose_endpoint, endpoint_for, fallback_entries, task_entry
 from tekne.models.client import Client
@@ -17,7 +19,13 @@ from tekne.runtime.app import App
 from tekne.runtime.options import Options
 
 
-async def open_model(app: App, options: Options, session_id: str, purpose: str = "chat") -> Model:
+async def open_model(
+    app: App,
+    options: Options,
+    session_id: str,
+    purpose: str = "chat",
+    on_usage: Callable[[Usage], None] = lambda _: None,
+) -> Model:
     """`purpose` is "chat" or a background task, which `auxiliary` may give a model of its own."""
     config, calls = app.config, app.config.read(CallSettings)
 
@@ -29,7 +37,7 @@ async def open_model(app: App, options: Options, session_id: str, purpose: str =
         if not task:
             effort = effort or calls.reasoning_effort
         model = await connect(app, replace(for_session(endpoint, session_id), reasoning_effort=effort_named(effort)))
-        counted = MeteredModel(model, app.ledger, session_id, purpose, cap)
+        counted = MeteredModel(model, app.ledger, session_id, purpose, cap, on_usage)
         if isinstance(model, Client):
             model.on_broken_off = counted.record_broken_off
         return counted

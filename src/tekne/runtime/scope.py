@@ -7,7 +7,7 @@ from pathlib import Path
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, ignore
-from tekne.contracts.messages import Image, Message
+from tekne.contracts.messages import Image, Message, Usage
 from tekne.contracts.models import Model, Prompt
 from tekne.contracts.user import User
 from tekne.execution.output import OutputLimit
@@ -38,6 +38,7 @@ class Scope:
     """Folders of skills that an extension brings, by a name such as `plugin:skill`."""
     toolbox: Toolbox = field(init=False)
     """Made from the extensions' tools, so it is there only once they have been built."""
+    _side_usage: Usage = field(default_factory=Usage, init=False)
 
     @property
     def rights(self) -> Rights:
@@ -49,11 +50,22 @@ class Scope:
         """The folder whose instruction files the model is shown."""
         return self.workspace.folder if self.rights.has("project_files") else None
 
+    def add_usage(self, usage: Usage) -> None:
+        """Count work beside the model's own steps, such as a sub-agent's, in the result of the turn."""
+        self._side_usage += usage
+
+    def take_side_usage(self) -> Usage:
+        usage, self._side_usage = self._side_usage, Usage()
+        return usage
+
+    async def open_side_model(self, purpose: str) -> Model:
+        return await open_model(self.app, self.options, self.transcript.id, purpose, self.add_usage)
+
     async def look_at(self, image: Image, question: str) -> str:
         """A call of its own, so that the conversation's model need not see, and its window holds no image."""
         prompt = Prompt(prompt_text("tekne.runtime", "look"), [Message("user", question, images=(image,))])
         try:
-            async with aclosing(await open_model(self.app, self.options, self.transcript.id, "vision")) as model:
+            async with aclosing(await self.open_side_model("vision")) as model:
                 return (await model.complete(prompt, ignore)).message.content.strip() or "The model said nothing."
         except TekneError as error:
             raise TekneError(error.cause, f"{error.fix} auxiliary.vision can name a model that sees.") from None

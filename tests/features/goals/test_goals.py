@@ -108,3 +108,9 @@ def test_a_heartbeat_is_silent_with_nothing_to_say_and_missed_beats_are_one(tekn
     make_due()
     terminal.wait_for(lambda text: "새 메일이 왔어요." in text and is_idle(text))
     assert "Nothing new" not in terminal.text and [each.last[-9:] for each in model.requests] == ["Any mail?"] * 2
+
+
+def test_it_goes_on_after_a_turn_that_met_the_step_limit(tekne, model):
+    tekne.configure(agent={"max_turns": 2})
+    model.script(shell("echo 1"), shell("echo 2"), "Out of steps.", shell("touch made"), "Made.")
+    assert tekne.ask("Make it", "--check", "test -e made", "--until-pass").stdout.strip() == "Made."

@@ -11,8 +11,7 @@ import msgspec
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import TurnEnded
-from tekne.contracts.extension import Extension, Request, Turn
-from tekne.contracts.messages import Usage
+from tekne.contracts.extension import Extension, Request
 from tekne.contracts.text import one_line
 from tekne.contracts.tools import Tool, ToolResult, about, showing_only, tool
 from tekne.features.background.service import Report, background_tasks
@@ -32,17 +31,12 @@ class Task(msgspec.Struct, frozen=True):
 class DelegationExtension(Extension):
     scope: Scope
     settings: DelegationSettings
-    _spent: Usage = Usage()  # noqa: RUF009
 
     def tools(self) -> Sequence[Tool]:
         if self.scope.options.depth >= self.settings.max_spawn_depth:
             return ()
         later = ["background"] * self.scope.options.can_report_later
         return [showing_only(tool(self.delegate_task, "delegation", listed=False), "goal", "context", "tasks", *later)]
-
-    async def after_turn(self, turn: Turn) -> TurnEnded:
-        spent, self._spent = self._spent, Usage()
-        return msgspec.structs.replace(turn.result, usage=turn.result.usage + spent)
 
     async def delegate_task(
         self,
@@ -116,7 +110,7 @@ class DelegationExtension(Extension):
             await Chat.beside(scope, options, None if outlasting else scope.workspace.for_sub_agent())
         ) as chat:
             ended = await chat.send(Request(task.goal, untrusted=inherited, briefing=briefing))
-            self._spent += ended.usage
+            scope.add_usage(ended.usage)
             return ended, chat.transcript.has_untrusted
 
 

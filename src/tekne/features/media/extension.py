@@ -2,12 +2,9 @@
 
 from typing import Annotated, Literal
 
-import msgspec
-
 from tekne.config.media import read_image, save_media
 from tekne.contracts.errors import TekneError, errors_from
-from tekne.contracts.events import TurnEnded
-from tekne.contracts.extension import Extension, Turn
+from tekne.contracts.extension import Extension
 from tekne.contracts.messages import Image
 from tekne.contracts.tools import Tool, ToolResult, about, tool
 from tekne.features.media.meter import MediaMeter
@@ -32,9 +29,6 @@ class MediaExtension(Extension):
             tool(self.image_generate, "image_gen", listed=False, outward=True),
             tool(self.text_to_speech, "tts", listed=False, outward=True),
         ]
-
-    async def after_turn(self, turn: Turn) -> TurnEnded:
-        return msgspec.structs.replace(turn.result, usage=turn.result.usage + self.meter.take_spent())
 
     async def vision_analyze(self, image_url: Source, question: str = "Describe it, with any text.") -> ToolResult:
         """Look at an image, photo or screenshot, and answer a question about it."""

@@ -14,7 +14,6 @@ _PRICE_SETTINGS = {"image_gen": "image_gen.price", "tts": "tts.openai.price", "s
 
 class MediaMeter(Struct):
     scope: Scope
-    _spent: float = 0
     _warned: set[str] = field(default_factory=set)
 
     @property
@@ -31,13 +30,9 @@ class MediaMeter(Struct):
         self.scope.app.ledger.record(
             self.scope.transcript.id, purpose, ModelInfo(service.model, service.name, 0, False), usage
         )
-        self._spent += usage.cost_usd or 0
+        # Only a known cost: these tokens are not text, and an unknown price must not hide the model's.
+        self.scope.add_usage(Usage(cost_usd=usage.cost_usd or None))
         if self._cap and usage.cost_usd is None and service.model not in self._warned:
             self._warned.add(service.model)
             text = f"The price of {service.model} is unknown, so the daily cap does not count it."
             self.scope.emit(Notice(f"{text} Set {_PRICE_SETTINGS[purpose]}.", "warning"))
-
-    def take_spent(self) -> Usage:
-        """The known cost since the last call. Tokens are left out, since a turn's tokens are its model's."""
-        spent, self._spent = self._spent, 0
-        return Usage(cost_usd=spent or None)

@@ -55,9 +55,7 @@ async def work(chat: Chat, wake: Wake, config: AgentConfig) -> TurnEnded:
         toolset = chat.extension(PaperclipExtension)
         _remember(app, wake.issue_id, ended, is_closed=toolset.status == "done")
         ended = await _report_denials(toolset, chat.scope.workspace.approvals.refused, ended)
-    spent = app.ledger.of_session(chat.transcript.id, chat.last_sent_at)
-    on_the_side = (each.usage for each in spent if each.purpose in ("compression", "vision"))
-    return amended(ended, usage=sum(on_the_side, ended.usage))
+    return ended
 
 
 async def _open(chat: Chat, session_id: str) -> None:

@@ -22,6 +22,9 @@ from tests.support.command import eventually, write
 from tests.support.tiny_model import gguf_file
 
 pytestmark = [pytest.mark.external, pytest.mark.timeout(600)]
+PARIS = "Paris is the capital of France."
+# Left to itself it may write anything, such as the start of a tool call, which is held back and not streamed.
+SAYING_PARIS = {"extra_body": {"grammar": f'root ::= "{PARIS}"'}}
 LAMP = ToolSpec(
     "lamp", "Switch the lamp.", {"type": "object", "properties": {"on": {"type": "boolean"}}, "required": ["on"]}
 )
@@ -29,14 +32,14 @@ LAMP = ToolSpec(
 
 def test_two_processes_get_streamed_answers_with_usage_from_one_loaded_copy(fresh):
     fresh.run("setup", "--provider", "local", "--model", gguf_file(), "--context-length", "4096")
-    fresh.configure(model={"max_tokens": 24, "tool_mode": "native", "compact": "off"})
+    fresh.configure(model={"tool_mode": "native", "compact": "off"}, providers={"local": SAYING_PARIS})
     fresh.configure(agent={"disabled_toolsets": ["all"]})
     runs = [fresh.start("chat", "--json", "-q", "Tell me about Paris.") for _ in range(2)]
     for run in runs:
         events = [json.loads(line) for line in run.communicate()[0].splitlines()]
         pieces, result = [event["text"] for event in events if event["type"] == "text"], events[-1]
         assert len(pieces) > 1, events
-        assert "".join(pieces).strip() == result["reply"]
+        assert "".join(pieces) == result["reply"] == PARIS
         assert result["usage"]["output_tokens"] > 1
         assert result["usage"]["input_tokens"] + result["usage"]["cached_tokens"] > 50
     assert sum("tekne.models.local.server" in process.info["cmdline"] for process in fresh.processes()) == 1
@@ -47,7 +50,12 @@ def test_real_llama_cpp_answers_in_three_formats_and_completes_a_tool_round_trip
     fresh.configure(model={"max_tokens": 16, "compact": "off"}, agent={"max_turns": 1}, toolsets=["todo"])
     assert "go through a JSON schema" in fresh.ask("Hello", code=None).stderr
     card = json.loads(next((fresh.home / "locks").glob("model-*.json")).read_bytes())
-    served = {"base_url": f"{card['url']}/v1", "api_key": card["key"], "max_tokens": 16}
+    served = {
+        "base_url": f"{card['url']}/v1",
+        "api_key": card["key"],
+        "max_tokens": 16,
+        "extra_body": {"temperature": 0},
+    }
     modes = ("chat_completions", "anthropic_messages", "codex_responses")
     fresh.configure(
         model={"context_length": 0, "tool_mode": "native"},

@@ -5,8 +5,8 @@ import dataclasses
 import hashlib
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tekne.agent.compaction import BRIEFING
@@ -28,8 +28,7 @@ MOST_CHARACTERS_PER_TOKEN = 5
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Conversation:
+class Conversation(Struct):
     transcript: Transcript
     model: Model
     tools: ToolRunner
@@ -41,9 +40,9 @@ class Conversation:
     """Hides secret values."""
     take_side_usage: Callable[[], Usage]
     """What has been used beside the loop's own calls since it was last asked."""
-    _inbox: list[Request] = field(default_factory=list, init=False)
-    _outside: Inbox | None = field(default=None, init=False)
-    _running: asyncio.Task[Ending] | None = field(default=None, init=False)
+    _inbox: list[Request] = []
+    _outside: Inbox | None = None
+    _running: asyncio.Task[Ending] | None = None
 
     async def send(self, request: Request, emit: Emit, inbox: Inbox | None = None) -> TurnEnded:
         """Run one turn. It raises only if the request could not begin; after that, failures are in the result."""

@@ -2,11 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tekne.agent.history import History, answer_open_calls
@@ -44,8 +43,7 @@ class Ending(Struct, frozen=True):
     error: str = ""
 
 
-@dataclass
-class Loop:
+class Loop(Struct):
     """One request, from the first model call to the last. `reply` and `usage` hold however it ends."""
 
     model: Model
@@ -57,12 +55,12 @@ class Loop:
     window: Window | None = None
     object_to: Callable[[str], Awaitable[str]] | None = None
     """Given what would be the last reply, returns what the model must see to first, if anything."""
-    reply: str = field(default="", init=False)
-    unfinished: list[str] = field(default_factory=list, init=False)
+    reply: str = ""
+    unfinished: list[str] = []
     """The pieces so far of a reply that is still arriving."""
-    usage: Usage = field(default=Usage(), init=False)
-    _repeats: Repeats = field(default_factory=Repeats, init=False)
-    _objections: int = field(default=0, init=False)
+    usage: Usage = Usage()
+    _repeats: Repeats = field(default_factory=Repeats)
+    _objections: int = 0
 
     async def run(self, system: str, max_turns: int) -> Ending:
         for step in range(1, max_turns + 1):

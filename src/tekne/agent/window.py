@@ -1,8 +1,10 @@
 """Keeping a conversation inside its model's window."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
+
+from msgspec import Struct
 
 from tekne.agent.compaction import Compacted, compacted
 from tekne.agent.settings import CompressionSettings
@@ -21,8 +23,7 @@ LARGE_HISTORY = 2000
 SAFE_HISTORY = 8000
 
 
-@dataclass
-class Window:
+class Window(Struct):
     transcript: Transcript
     model: Model
     open_summarizer: OpenModel
@@ -30,7 +31,7 @@ class Window:
     settings: CompressionSettings
     request_at: int = 0
     """Where the current request is in the transcript's messages."""
-    _guessed: tuple[int, int] = field(default=(0, 0), init=False)
+    _guessed: tuple[int, int] = (0, 0)
 
     def begin_turn(self) -> None:
         requests = (index for index, message in enumerate(self.transcript.messages) if message.role == "user")

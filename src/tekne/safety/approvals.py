@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.user import Decision, Refusal, User
@@ -38,8 +37,7 @@ class Policy(Struct, frozen=True):
     """False where the user may be asked questions, but is not one who approves."""
 
 
-@dataclass
-class Approvals:
+class Approvals(Struct):
     user: User | None
     """None when nobody can answer."""
     policy: Callable[[], Policy]
@@ -47,11 +45,11 @@ class Approvals:
     """Stores rules that the user allows always."""
     report: Callable[[str], None]
     """Tells the owner of an action that was denied for want of an approver."""
-    allowed: set[str] = field(default_factory=set)
+    allowed: set[str] = set()
     """For this conversation alone."""
     injection_seen: bool = False
     """The model has read a prompt injection. It stays set for the rest of the conversation."""
-    refused: list[str] = field(default_factory=list)
+    refused: list[str] = []
     """Actions that needed approval and did not get it. `allowed` takes each as it stands."""
     watch: Callable[[str, Sequence[str], Decision | None], Awaitable[None]] | None = None
     """Told of each question, and again with its answer."""

@@ -6,7 +6,6 @@ import heapq
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import msgspec
@@ -43,18 +42,17 @@ class Match(msgspec.Struct, frozen=True):
     """It has more in common with the query than chance gives."""
 
 
-@dataclass
-class Search:
+class Search(msgspec.Struct, dict=True):
     home: Home
     config: Callable[[], Config]
     launch: Launch
     mask: Callable[[str], str]
     cleanup: contextlib.ExitStack
-    problem: str = field(default="", init=False)
+    problem: str = ""
     """Why the latest search had to do without meaning, though a model is set up."""
-    knows_meaning: bool = field(default=False, init=False)
+    knows_meaning: bool = False
     """The latest search that asked for meaning had it."""
-    _retry_at: float = field(default=0, init=False)
+    _retry_at: float = 0
 
     @cached_property
     def index(self) -> SearchIndex:

@@ -5,11 +5,11 @@ import hashlib
 import os
 import stat
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct, field
 
 from tekne.config.media import AUDIO_SUFFIXES
 from tekne.contracts.edits import passage_edits
@@ -26,15 +26,14 @@ from tekne.tools.readings import Readings
 from tekne.tools.text_file import MAX_EDITED_BYTES, TextFile
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(Struct, frozen=True):
     shell: Shell
     policy: FilePolicy
     limit: OutputLimit
     describe: Callable[[Image], Awaitable[str]] | None = None
     """Set where another model sees for this one."""
     transcribe: Callable[[Path], Awaitable[str]] | None = None
-    _readings: Readings = field(default_factory=Readings, init=False)
+    _readings: Readings = field(default_factory=Readings)
 
     def tools(self) -> list[Tool]:
         return [

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle
 from tekne.execution.child import Child, Write
@@ -15,8 +17,7 @@ from tekne.execution.dialects import Dialect
 MAX_STEP_SECONDS = 120
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(Struct, frozen=True):
     argv: Sequence[str]
     folder: Path
     variables: Mapping[str, str]

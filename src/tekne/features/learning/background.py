@@ -2,7 +2,8 @@
 
 import asyncio
 import math
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.features.learning.curator import Curator
@@ -14,14 +15,13 @@ from tekne.store.locks import holding
 CLOCK_SLACK = 0.1
 
 
-@dataclass
-class Background:
+class Background(Struct):
     records: Records
     session_id: str
     shares_the_model: bool
     """The model runs on this machine, so a review would slow the next reply."""
-    _task: asyncio.Task[None] | None = field(default=None, init=False)
-    _is_running: bool = field(default=False, init=False)
+    _task: asyncio.Task[None] | None = None
+    _is_running: bool = False
 
     def start_when_idle(self) -> None:
         if (not self._task or self._task.done()) and is_due(self.records, math.inf):

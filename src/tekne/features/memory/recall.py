@@ -1,8 +1,9 @@
 """Choosing the notes that a model is shown: those in its prompt, and those that bear on a request."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.models import ModelInfo
@@ -36,16 +37,15 @@ _EVERYDAY_WORDS = """add call copy create csv file folder get go jpg keep like l
     png put say task thank txt use want 파일 폴더 文件"""
 
 
-@dataclass
-class Recall:
+class Recall(Struct):
     notes: Notes
     search: Search
     settings: MemorySettings
     model: ModelInfo
     warn: Callable[[str], None]
-    _targets: dict[str, Target] = field(default_factory=dict, init=False)
-    _stamp: str = field(default="", init=False)
-    _presumed_standing: list[str] = field(default_factory=list, init=False)
+    _targets: dict[str, Target] = {}
+    _stamp: str = ""
+    _presumed_standing: list[str] = []
 
     def targets(self) -> dict[str, Target]:
         """Each note that is in use, oldest first, with its file."""

@@ -1,7 +1,8 @@
 """The environment variables that skills ask for. Their values go to commands, and never to the model."""
 
 import asyncio
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
@@ -15,11 +16,10 @@ from tekne.safety.approvals import Action
 SHARING = "give a skill a secret"
 
 
-@dataclass
-class Variables:
+class Variables(Struct):
     scope: Scope
-    _asked: set[str] = field(default_factory=set, init=False)
-    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
+    _asked: set[str] = set()
+    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def provide(self, skill: Skill, variables: list[Variable]) -> str:
         """Returns what the model is told of them."""

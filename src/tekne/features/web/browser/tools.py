@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -26,8 +26,7 @@ MAX_SNAPSHOT_BYTES = 12_000
 Ref = Annotated[str, about("As in the snapshot: e5")]
 
 
-@dataclass
-class Browser:
+class Browser(msgspec.Struct, dict=True):
     config: Config
     max_bytes: int
     look: Callable[[Image, str], Awaitable[str]]

@@ -21,6 +21,7 @@ from tekne.runtime.app import App
 from tekne.runtime.models import open_model
 from tekne.runtime.options import Options
 from tekne.runtime.scope import Scope
+from tekne.runtime.tally import Tally
 from tekne.runtime.toolbox import build_toolbox, output_limit
 from tekne.runtime.workspace import Workspace, open_workspace
 from tekne.store.sessions import Session, new_session_id
@@ -41,6 +42,7 @@ class Chat:
         self.emit = emit
         self.last_sent_at = 0.0
         self._user = user
+        self._tally = Tally()
         self._session = AsyncExitStack()
         self._parts = AsyncExitStack()
 
@@ -125,10 +127,10 @@ class Chat:
     async def _build(self, options: Options, transcript: Transcript, workspace: Workspace) -> None:
         app = self.app
         async with AsyncExitStack() as built:
-            model = await open_model(app, options, transcript.id, options.purpose)
+            model = await open_model(app, options, transcript.id, options.purpose, self._tally.add_step)
             built.push_async_callback(model.aclose)
             limit = output_limit(app, model.info)
-            scope = Scope(app, options, self._user, transcript, workspace, model, limit, self.emit)
+            scope = Scope(app, options, self._user, transcript, workspace, model, limit, self.emit, self._tally)
             if hasattr(self, "scope") and self.transcript is not transcript:
                 scope.replaces = self.transcript.id
             built_in = app.features.collect("extension", "extensions", scope)
@@ -164,7 +166,7 @@ class Chat:
                 max_turns,
                 window,
                 app.secrets.mask,
-                scope.take_side_usage,
+                self._tally.take_side_usage,
             )
             self.scope, self.options = scope, options
             previous, self._parts = self._parts, built.pop_all()

@@ -7,7 +7,7 @@ from pathlib import Path
 from tekne.config.files import prompt_text
 from tekne.contracts.errors import TekneError
 from tekne.contracts.events import Emit, ignore
-from tekne.contracts.messages import Image, Message, Usage
+from tekne.contracts.messages import Image, Message
 from tekne.contracts.models import Model, Prompt
 from tekne.contracts.user import User
 from tekne.execution.output import OutputLimit
@@ -16,6 +16,7 @@ from tekne.runtime.app import App
 from tekne.runtime.models import open_model
 from tekne.runtime.options import Options
 from tekne.runtime.rights import rights_of
+from tekne.runtime.tally import Tally
 from tekne.runtime.workspace import Workspace
 from tekne.store.transcript import Transcript
 from tekne.tools.toolbox import Toolbox
@@ -32,13 +33,13 @@ class Scope:
     model: Model
     limit: OutputLimit
     emit: Emit
+    tally: Tally
     replaces: str = ""
     """The session that this one follows in the same chat, as after /new."""
     named_skills: dict[str, Path] = field(default_factory=dict)
     """Folders of skills that an extension brings, by a name such as `plugin:skill`."""
     toolbox: Toolbox = field(init=False)
     """Made from the extensions' tools, so it is there only once they have been built."""
-    _side_usage: Usage = field(default_factory=Usage, init=False)
 
     @property
     def rights(self) -> Rights:
@@ -50,16 +51,8 @@ class Scope:
         """The folder whose instruction files the model is shown."""
         return self.workspace.folder if self.rights.has("project_files") else None
 
-    def add_usage(self, usage: Usage) -> None:
-        """Count work beside the model's own steps, such as a sub-agent's, in the result of the turn."""
-        self._side_usage += usage
-
-    def take_side_usage(self) -> Usage:
-        usage, self._side_usage = self._side_usage, Usage()
-        return usage
-
     async def open_side_model(self, purpose: str) -> Model:
-        return await open_model(self.app, self.options, self.transcript.id, purpose, self.add_usage)
+        return await open_model(self.app, self.options, self.transcript.id, purpose, self.tally.add_side)
 
     async def look_at(self, image: Image, question: str) -> str:
         """A call of its own, so that the conversation's model need not see, and its window holds no image."""

@@ -3,8 +3,10 @@
 import sqlite3
 from contextlib import closing
 
-from tests.support.command import eventually, write
-from tests.support.scripted import Say, call, shell
+import pytest
+
+from tests.support.command import PNG, eventually, write
+from tests.support.scripted import Say, ScriptedModel, call, shell
 from tests.support.terminal import Terminal, is_idle
 
 
@@ -114,3 +116,22 @@ def test_it_goes_on_after_a_turn_that_met_the_step_limit(tekne, model):
     tekne.configure(agent={"max_turns": 2})
     model.script(shell("echo 1"), shell("echo 2"), "Out of steps.", shell("touch made"), "Made.")
     assert tekne.ask("Make it", "--check", "test -e made", "--until-pass").stdout.strip() == "Made."
+
+
+@pytest.mark.parametrize("is_delegated", [False, True])
+def test_a_model_with_no_price_does_not_hide_what_the_others_cost(tekne, model, is_delegated):
+    """A call of the priced model costs $1. The budget is passed only if those of the sub-agent count too."""
+    write(tekne.work / "a.png", PNG)
+    look = [call("vision_analyze", image_url="a.png"), "Seen."]
+    steps = [call("delegate_task", goal="Look"), *look, "Told."] if is_delegated else look
+    model.script(*steps)
+    model.count = lambda request: 1000
+    with closing(ScriptedModel()) as unpriced:
+        tekne.configure(
+            model={"price": {"input": 1000, "output": 0}},
+            auxiliary={"vision": {"provider": "custom", "model": "eyes", "base_url": unpriced.url}},
+            goals={"max_cost_usd": len(steps) - 0.5, "max_turns": 2},
+        )
+        run = tekne.ask("Look", "--check", "false", "--until-pass", code=1)
+    assert len(unpriced.requests) == 1 and len(model.requests) == len(steps)
+    assert f"It has cost ${len(steps)}.00, which is its budget" in run.stderr

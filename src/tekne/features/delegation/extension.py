@@ -110,7 +110,7 @@ class DelegationExtension(Extension):
             await Chat.beside(scope, options, None if outlasting else scope.workspace.for_sub_agent())
         ) as chat:
             ended = await chat.send(Request(task.goal, untrusted=inherited, briefing=briefing))
-            scope.add_usage(ended.usage)
+            scope.tally.add_sub_agent(ended.usage, chat.scope.tally)
             return ended, chat.transcript.has_untrusted
 
 

@@ -85,12 +85,13 @@ class GoalExtension(Extension):
         return "Noted. Tell the user what was done, and that no check has shown it."
 
     async def after_turn(self, turn: Turn) -> TurnEnded:
+        cost = self._scope.tally.take_known_cost()
         if not (goal := self._active):
             return turn.result
         from tekne.features.goals.checks import failure_of
 
         result = turn.result
-        goal = replace(goal, turns=goal.turns + 1, cost=goal.cost + (result.usage.cost_usd or 0))
+        goal = replace(goal, turns=goal.turns + 1, cost=goal.cost + cost)
         if result.stop_reason in ("interrupted", "error"):
             self._pause(goal, "You stopped it." if result.stop_reason == "interrupted" else "The model failed.")
             return result

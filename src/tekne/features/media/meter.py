@@ -31,7 +31,7 @@ class MediaMeter(Struct):
             self.scope.transcript.id, purpose, ModelInfo(service.model, service.name, 0, False), usage
         )
         # Only a known cost: these tokens are not text, and an unknown price must not hide the model's.
-        self.scope.add_usage(Usage(cost_usd=usage.cost_usd or None))
+        self.scope.tally.add_side(Usage(cost_usd=usage.cost_usd or None))
         if self._cap and usage.cost_usd is None and service.model not in self._warned:
             self._warned.add(service.model)
             text = f"The price of {service.model} is unknown, so the daily cap does not count it."

@@ -122,7 +122,7 @@ class Config:
             written = kind.respell(self.lookup(keys), self.written)
             # `memory: false` is not the same as no section.
             written = self.expand(written if written is False else written or {})
-            return msgspec.convert(_tidy(written, _shape_of(kind)), kind, strict=False)
+            return kind() if written == {} else msgspec.convert(_tidy(written, _shape_of(kind)), kind, strict=False)
         except (msgspec.ValidationError, InvalidValueError) as error:
             problem, _, where = str(error).partition(" - at `$")
             keys += re.findall(r"\.(\w+)", where)

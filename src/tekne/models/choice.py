@@ -1,8 +1,8 @@
 """Deciding which model to call, from flags, `.env`, config.yaml and whichever keys are set."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tekne.config.loading import Config
 from tekne.contracts.errors import TekneError
@@ -68,7 +68,7 @@ def endpoint_named(config: Config, name: str) -> Endpoint:
     own = _slug(name.strip().lower().removeprefix("custom:"))
     built_in = find_provider(name)
     if own in entries and entries[own].base_url and not built_in:
-        provider = replace(vendor_at(entries[own].base_url) or CUSTOM, id=f"custom:{own}", title=own)
+        provider = structs.replace(vendor_at(entries[own].base_url) or CUSTOM, id=f"custom:{own}", title=own)
         return with_entry(config, Endpoint(provider), entries[own])
     provider = provider_named(name, (f"custom:{own}" for own, entry in entries.items() if entry.base_url))
     return with_entry(config, Endpoint(provider), entries.get(provider.id) or entries.get(own) or ModelEntry())

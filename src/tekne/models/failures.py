@@ -12,21 +12,19 @@ from tekne.contracts.errors import TekneError
 from tekne.contracts.models import ContextTooLongError, NoToolSupportError, RequestRejectedError
 from tekne.contracts.text import one_line
 
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|exceed_context|(prompt|input) (is )?too long|prompt exceeds max"
-    r"|input token count.{0,40}exceeds|exceeded model token limit|request_too_large",
-    re.IGNORECASE,
+_TOO_LONG = (
+    r"(?i)context[ _](length|size|window)|exceed_context|(prompt|input) (is )?too long|prompt exceeds max"
+    r"|input token count.{0,40}exceeds|exceeded model token limit|request_too_large"
 )
-_STATED_WINDOW = re.compile(
+_STATED_WINDOW = (
     r"(?:context length (?:is|of only)|n_ctx\"?:|context size \(|tokens >|token limit:|tokens allowed \() ?(\d{3,8})"
 )
-_NO_TOOLS = re.compile(
-    r"not support (tool|function)|endpoints found that support tool|tool(s| use| calling| choice)\b.{0,20}"
-    r"(not supported|requires --)",
-    re.IGNORECASE,
+_NO_TOOLS = (
+    r"(?i)not support (tool|function)|endpoints found that support tool|tool(s| use| calling| choice)\b.{0,20}"
+    r"(not supported|requires --)"
 )
-_ABOUT_IMAGES = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
-_OUT_OF_CREDIT = re.compile(r"insufficient[ _](quota|balance)|usage_limit_reached", re.IGNORECASE)
+_ABOUT_IMAGES = r"(?i)image|\bvision|multi-?modal"
+_OUT_OF_CREDIT = r"(?i)insufficient[ _](quota|balance)|usage_limit_reached"
 
 
 class ModelError(TekneError):
@@ -55,7 +53,7 @@ class WindowError(ContextTooLongError):
     def __init__(self, body: str) -> None:
         fix = "Set model.context_length to the model's real window, or start afresh with /new."
         super().__init__(f"The request was too long for the model ({_words(body)}).", fix)
-        stated = _STATED_WINDOW.search(body)
+        stated = re.search(_STATED_WINDOW, body)
         self.window = int(stated[1]) if stated else 0
 
 
@@ -66,18 +64,18 @@ def refusal(address: str, status: int, body: str, headers: Mapping[str, str]) ->
     # OpenRouter names a wait with 402 when other requests in flight hold the credit.
     if status == 402 and wait is not None:
         return TransientError(cause, "Try again in a while.", wait)
-    if status == 402 or _OUT_OF_CREDIT.search(body):
+    if status == 402 or re.search(_OUT_OF_CREDIT, body):
         return ModelError(cause, "Check the account's credit and limits, or set `fallback_providers`.")
-    if status == 413 or (status != 429 and _TOO_LONG.search(body)):
+    if status == 413 or (status != 429 and re.search(_TOO_LONG, body)):
         return WindowError(body)
-    if _NO_TOOLS.search(body):
+    if re.search(_NO_TOOLS, body):
         return NoToolSupportError(cause, "Set model.tool_mode to `schema`.")
     if status == 403 and re.search("moderation|flagged|guardrail", body, re.IGNORECASE):
         return ModelError(cause, "Reword the request, or try another model.")
     if status in (401, 403):
         return KeyRefusedError(f"{address} refused the API key ({said}).")
     # A model without vision gets 404 from OpenRouter, and 500 from llama.cpp and Ollama.
-    if status in (400, 415, 422) or (status in (404, 500) and _ABOUT_IMAGES.search(_words(body))):
+    if status in (400, 415, 422) or (status in (404, 500) and re.search(_ABOUT_IMAGES, _words(body))):
         return BadRequestError(cause, "`tekne doctor` checks the model settings.", body)
     if status in (408, 409, 429) or status >= 500:
         return TransientError(cause, "Try again in a while, or set `fallback_providers`.", wait)
@@ -90,12 +88,12 @@ def failure_in_stream(error: Any) -> TekneError:
     # OpenRouter sends 200 before it knows what the vendor behind it will say, and then the status in the stream.
     if isinstance(code, int) and 400 <= code < 500:
         return refusal("The model server", code, body, {})
-    if _TOO_LONG.search(body):
+    if re.search(_TOO_LONG, body):
         return WindowError(body)
     cause = f"The model server gave up on its reply ({_words(body)})."
-    if _OUT_OF_CREDIT.search(body):
+    if re.search(_OUT_OF_CREDIT, body):
         return ModelError(cause, "Try again.")
-    if kind == "invalid_request_error" or _ABOUT_IMAGES.search(_words(body)):
+    if kind == "invalid_request_error" or re.search(_ABOUT_IMAGES, _words(body)):
         return BadRequestError(cause, "`tekne doctor` checks the model settings.", body)
     return TransientError(cause, "Try again.")
 

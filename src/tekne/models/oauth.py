@@ -5,7 +5,6 @@ import base64
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import httpx2
@@ -36,8 +35,7 @@ def claims_of(token: str) -> dict[str, Any]:
     return {}
 
 
-@dataclass(frozen=True)
-class Flow:
+class Flow(Struct, frozen=True):
     provider: str
     issuer: str
     client_id: str
@@ -74,7 +72,7 @@ class Flow:
         return ModelError("The code was not entered in time.", f"Run `tekne auth login {self.provider}` again.")
 
 
-class _Nous(Flow):
+class _Nous(Flow, frozen=True):
     """The device flow of RFC 8628."""
 
     async def log_in(self, show: Show) -> OAuthTokens:
@@ -99,7 +97,7 @@ class _Nous(Flow):
         return self._tokens(response, old.refresh_token)
 
 
-class _Codex(Flow):
+class _Codex(Flow, frozen=True):
     """OpenAI's own device flow, which ends in an authorization code."""
 
     async def log_in(self, show: Show) -> OAuthTokens:

@@ -1,9 +1,11 @@
 """Providers are rows of data. One that speaks a known wire format needs nothing more than its row."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import urlsplit
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import did_you_mean
@@ -12,8 +14,7 @@ WireName = Literal["chat_completions", "responses", "messages", "ollama"]
 SUBSCRIPTION_PREFIX = "sk-ant-oat"
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(Struct, frozen=True):
     id: str
     title: str
     base_url: str = ""

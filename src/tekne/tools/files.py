@@ -5,11 +5,11 @@ import hashlib
 import os
 import stat
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from tekne.config.media import AUDIO_SUFFIXES
 from tekne.contracts.edits import passage_edits

@@ -15,13 +15,13 @@ SHORTEST_HIDDEN = 4
 """A `y` cannot be taken out of what a command prints."""
 
 _TYPED = b"[typed by the user]"
-_PROMPT = re.compile(r"[:?>\])：？] *$")
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-9A-B]|[=>78])")
+_PROMPT = r"[:?>\])：？] *$"
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-9A-B]|[=>78])"
 
 
 def as_displayed(output: str) -> str:
     """Without colours, and with only the last of what a progress bar wrote over itself."""
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in _ESCAPES.sub("", output).split("\n"))
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in re.sub(_ESCAPES, "", output).split("\n"))
 
 
 async def run_watched(
@@ -66,7 +66,7 @@ class _WatchedSpool(Spool):
                     if asking:
                         asking.cancel()
                     asking = None
-                elif self._user and not asking and _PROMPT.search(prompt := shown.rpartition("\n")[2]):
+                elif self._user and not asking and re.search(_PROMPT, prompt := shown.rpartition("\n")[2]):
                     asking = asyncio.create_task(self._ask(self._user, running, prompt))
         finally:
             if asking:

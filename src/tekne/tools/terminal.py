@@ -24,7 +24,7 @@ MAX_COMMAND_BYTES = 100_000
 MAX_SECONDS = 3600
 FIRST_LOOK_SECONDS = 0.3
 
-_WANTED_INPUT = re.compile(
+_WANTED_INPUT = (
     r"(?i)terminal is required|not a (?:tty|terminal)|no tty|/dev/tty|terminal prompts disabled|EOF when reading a line"
 )
 
@@ -92,7 +92,7 @@ class Terminal(Struct, frozen=True):
                 f"Timed out after {seconds:g} s, and all that it started was ended. "
                 "Pass a longer timeout, or background=true."
             )
-        elif code and self.user and not pty and _WANTED_INPUT.search(output[-1000:]):
+        elif code and self.user and not pty and re.search(_WANTED_INPUT, output[-1000:]):
             result["error"] = "It wanted input. Run it again with pty=true, and the user can answer it."
         if self.shell.cwd != before:
             result["cwd"] = str(self.shell.cwd)

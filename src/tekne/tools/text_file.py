@@ -6,10 +6,11 @@ import hashlib
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
+
+from msgspec import Struct
 
 from tekne.contracts.edits import Edit, applied
 from tekne.contracts.errors import TekneError
@@ -26,8 +27,7 @@ _BOM = "\ufeff"
 _UNREADABLE = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 
 
-@dataclass(frozen=True)
-class TextFile:
+class TextFile(Struct, frozen=True, dict=True):
     path: Path
     data: bytes = b""
     encoding: str = "utf-8"

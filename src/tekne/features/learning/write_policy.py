@@ -1,10 +1,10 @@
 """The one way by which a model's change reaches a skill: refused, held for approval, or applied."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tekne.config.home import Home
 from tekne.contracts.errors import TekneError

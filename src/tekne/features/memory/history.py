@@ -8,10 +8,8 @@ meaning earns it the same partial credit.
 import heapq
 import math
 import sqlite3
-import statistics
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
@@ -68,8 +66,7 @@ class _Candidate(NamedTuple):
     weight: float
 
 
-@dataclass(frozen=True)
-class HistorySearch:
+class HistorySearch(msgspec.Struct, frozen=True):
     app: App
     person: str | None = ""
     """Whose conversations; None is everyone's."""
@@ -137,7 +134,7 @@ class HistorySearch:
         )
         close = {at: each.meaning - each.penalty for at, number in rows if (each := near.get(number))}
         # What has no vector, such as a tool's output, is taken to be middling.
-        usual = statistics.median(close.values()) if close else 0
+        usual = sorted(close.values())[len(close) // 2] if close else 0
         found, scores = self._candidates({at for at, _ in rows}, question, roles), {}
         for at, (number, _, weight) in found.items():
             if number in boosts or near[number].meaning >= RELATED:

@@ -1,7 +1,6 @@
 """A skill being changed, in memory. Nothing reaches the disk until the writer is given the draft."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -33,8 +32,7 @@ class SkillEdit(Struct, frozen=True):
     file_path: str = ""
 
 
-@dataclass
-class Draft:
+class Draft(Struct):
     name: str
     base: Revision | None
     """None for a new skill."""

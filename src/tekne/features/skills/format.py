@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from typing import Any
 
 import yaml
@@ -30,8 +29,7 @@ class Variable(Struct, frozen=True):
     optional: bool = False
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     front: dict[str, Any]
     body: str
     header: str = ""

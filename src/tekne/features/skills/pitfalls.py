@@ -10,7 +10,7 @@ from tekne.store.terms import terms
 
 SAME_NOTE = 0.8
 
-_DOES_NOT_WORK = re.compile(
+_DOES_NOT_WORK = (
     r"(?i)(?:does|do|did|will|can|could)(?: not|n't|not|'t) (?:\w+ )?(?:work|run|connect|be used|start)|\bbroken\b"
     r"|\b(?:not|isn't|aren't) (?:installed|available|working|reachable|supported)|\bunavailable\b|\bis down\b"
     r"|always fails|작동하지|동작하지|설치되(?:어|지) ?(?:있지 )?않|사용할 수 없|안 ?[된됨]"
@@ -24,7 +24,7 @@ def with_dates(before: str, after: str, today: date, *, date_all: bool) -> str:
     lines = pitfalls.split("\n")
     lasting = {undated(line) for line in known if terms(line) and line in lines and not expiry_of(line)}
     for index, line in prose_lines(pitfalls):
-        expiring = bool(_DOES_NOT_WORK.search(line))
+        expiring = bool(re.search(_DOES_NOT_WORK, line))
         if undated(line) in lasting and lines[: index + 1].count(line) > known.count(line):
             lines[index] = "\0"
         elif line.strip() and line not in known and (expiring or date_all):

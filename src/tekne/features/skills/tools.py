@@ -1,10 +1,10 @@
 """The tools `skills_list`, `skill_view` and `skill_manage`."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tekne.config.files import read_text
 from tekne.contracts.errors import TekneError

@@ -1,6 +1,7 @@
 """How often a trial rolls a revision back. Outcomes are drawn at random; all else is Tekne's own code and database."""
 
 import argparse
+import os
 import random
 import tempfile
 from contextlib import closing
@@ -48,7 +49,8 @@ def rolled_back_share(
 
 def _is_rolled_back(home: Path, before: list[str], after: list[str]) -> bool:
     home.mkdir(parents=True)
-    (home / "config.yaml").write_text("skills: {starter: false}")
+    (home / "config.yaml").write_text("skills: {starter: false}\n")
+    os.utime(home / "config.yaml", (0, 0))  # Tekne waits on a file that an editor may still be saving.
     with closing(App(Home(home), FEATURES)) as app:
         records, episode = Records(app), 0
         database, library = app.database, records.library

@@ -3,7 +3,6 @@
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-import chardet
 import trafilatura
 from w3lib.encoding import html_to_unicode
 
@@ -25,9 +24,7 @@ def markdown_of(page: Download) -> str:
     suffix = _OFFICE.get(kind.partition("officedocument.")[2]) or PurePosixPath(urlsplit(page.url).path).suffix.lower()
     if data.startswith(b"PK") and suffix in documents.SUFFIXES:
         return documents.text_of(data, suffix)
-    _, text = html_to_unicode(
-        f"charset={page.charset}", data, auto_detect_fun=lambda body: chardet.detect(body)["encoding"]
-    )
+    _, text = html_to_unicode(f"charset={page.charset}", data, url=page.url)
     if kind.startswith(("image/", "audio/", "video/")) or "\0" in text[:4000]:
         fix = "Look at it with vision_analyze." if kind.startswith("image/") else "Download it with the terminal."
         raise TekneError(f"It is not text, but {kind or 'a binary file'}.", fix)

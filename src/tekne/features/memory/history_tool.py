@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
+
+from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.tools import Tool, ToolResult, showing_only, tool

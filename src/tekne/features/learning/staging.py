@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from statistics import median
 
-from msgspec.structs import replace as amended
+from msgspec.structs import replace
 
 from tekne.contracts.errors import TekneError
 from tekne.contracts.text import cut_middle, one_line
@@ -83,7 +83,7 @@ class StagedChanges:
             draft = self.policy.draft_for(change, self.episode.person)
             draft.put(content)
             return draft, []
-        draft = self._open(amended(change, action="edit", name=twin.name))
+        draft = self._open(replace(change, action="edit", name=twin.name))
         draft.put(joined(draft.text, content))
         now = cut_middle(parse(draft.text).body, 4000)
         return draft, [f"{twin.name} covers this, so what was new went into it. It now reads:\n{now}"]

@@ -1,6 +1,7 @@
 """Conversations in a running gateway, on Telegram's mock with a scripted model."""
 
 import re
+import sqlite3
 import time
 from contextlib import closing
 from functools import partial
@@ -10,6 +11,7 @@ import pytest
 from tekne.config import half_saved
 from tekne.config.files import replace_file
 from tekne.config.home import Home
+from tekne.gateway.handler import WATCH_SECONDS
 from tests.support.chat_apps.telegram import TOKEN, Telegram
 from tests.support.command import eventually, write
 from tests.support.gateway import GUEST, OTHER_GUEST, STRANGER, Gateway
@@ -67,6 +69,23 @@ def test_a_message_during_a_run_reaches_the_agent_between_steps_and_holds_up_no_
     [request] = plan.requests(second)
     assert [each["role"] for each in request["messages"][-2:]] == ["tool", "user"]
     assert [each.text for each in app.replies(written)][1:] == ["Changed course.", f"re {last}"]
+
+
+def test_no_progress_follows_a_reply_that_was_slow_to_be_stored(app, plan, me, tekne):
+    queues = sqlite3.connect(tekne.home / "gateway" / "queues.db", timeout=30, check_same_thread=False)
+
+    def hold_the_queues(request):
+        queues.execute("BEGIN IMMEDIATE")
+        return call("skills_list")
+
+    app.ask(me, word := plan(), f"re {word}")
+    with closing(queues):
+        written = app.write(me, word := plan(hold_the_queues))
+        eventually(lambda: plan.requests(word)[1:])
+        time.sleep(2 * WATCH_SECONDS)
+    reply = app.reply(written, f"re {word}")
+    helped = app.ask(me, "/help", "/cron")
+    assert app.sent[app.sent.index(reply) + 1] is helped
 
 
 def test_only_an_owner_approves_and_an_old_button_approves_nothing(app, plan, me, tekne):

@@ -172,7 +172,7 @@ class ChatHandler:
             self._binding.heard(through)
             await self._report(chat, message, result)
         else:
-            await self._say(f"{message.key}/ending", "\n\n".join([*self._progress.warnings, str(meant)]))
+            await self._reply(f"{message.key}/ending", "\n\n".join([*self._progress.warnings, str(meant)]))
 
     async def _report(self, chat: Chat, message: Incoming, result: TurnEnded) -> None:
         """Replies are read from the transcript and named after their rows, so a second run sends none twice."""
@@ -194,10 +194,10 @@ class ChatHandler:
                 except TekneError as error:
                     self._progress.warnings.append(f"I could not say that aloud. {error}")
                 text = text.replace(voice.AS_VOICE, "").strip()
-                await self._say(f"{self._profile}/{session}/{stored.id}", text, files=files, origin=origin)
+                await self._reply(f"{self._profile}/{session}/{stored.id}", text, files=files, origin=origin)
         ending = "Stopped." if result.stop_reason == "interrupted" else result.error
         if notes := [*dict.fromkeys(self._progress.warnings), *filter(None, [ending])]:
-            await self._say(f"{message.key}/ending", "\n\n".join(notes))
+            await self._reply(f"{message.key}/ending", "\n\n".join(notes))
 
     async def _read_ahead(self) -> None:
         """Give the running turn what has been written since. It stays queued, in case the turn is cut off."""
@@ -242,6 +242,12 @@ class ChatHandler:
 
     async def _ask(self, markdown: str, buttons: tuple[Button, ...]) -> None:
         await self._say(uuid4().hex, markdown, buttons=buttons)
+
+    async def _reply(
+        self, job_id: str, markdown: str, *, files: tuple[File, ...] = (), origin: ReplyOrigin | None = None
+    ) -> None:
+        self._progress.end()  # Progress that was queued while this is stored would arrive after it.
+        await self._say(job_id, markdown, files=files, origin=origin)
 
     async def _say(
         self,

@@ -18,7 +18,7 @@ class ProgressMessage:
         self.warnings: list[str] = []
         self._mask = mask
         self._lines = deque[str](maxlen=LINES_SHOWN)
-        self._is_changed = False
+        self._is_changed = self._is_ended = False
         self._shown_at = -TYPING_SECONDS
 
     def note(self, event: Event) -> None:
@@ -37,9 +37,13 @@ class ProgressMessage:
         self._lines.append(f"`{one_line(self._mask(text), 80).replace('`', chr(39))}`")
         self._is_changed = True
 
+    def end(self) -> None:
+        self._is_ended = True
+
     def due(self) -> str | None:
-        """The new text, or "" to show only typing, or None if it is too soon for either."""
-        if time.monotonic() - self._shown_at < (PROGRESS_SECONDS if self._is_changed else TYPING_SECONDS):
+        """The new text, or "" to show only typing, or None if it is too soon or too late for either."""
+        interval = PROGRESS_SECONDS if self._is_changed else TYPING_SECONDS
+        if self._is_ended or time.monotonic() - self._shown_at < interval:
             return None
         text = "\n".join(self._lines) if self._is_changed else ""
         self._shown_at, self._is_changed = time.monotonic(), False

@@ -25,6 +25,18 @@ def encoding_of(data: bytes, named: str = "") -> str | None:
     return name.removesuffix("-sig")
 
 
+def compared_lines(old: bytes, new: bytes) -> tuple[list[str], list[str]] | None:
+    """Two versions of a file, for a diff. None if either is no text."""
+    if not (first := encoding_of(old)) or not (second := encoding_of(new)):
+        return None
+    if not (first.startswith("utf") or second.startswith("utf")):
+        second = first  # Two guesses may differ, and every line would seem changed.
+    before, after = old.decode(first, "replace"), new.decode(second, "replace")
+    if "\0" in before + after:
+        return None
+    return before.removeprefix("\ufeff").splitlines(), after.removeprefix("\ufeff").splitlines()
+
+
 def _guess(data: bytes) -> str | None:
     if b"\0" not in data and _is_utf_8(data):
         return "utf-8"  # Most files are, and chardet takes 25 MB to load.

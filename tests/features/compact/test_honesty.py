@@ -99,6 +99,13 @@ def test_a_line_is_not_added_twice(small, model):
     assert model.requests[1].last == "Changed list.txt:\n+jam"
 
 
+def test_a_change_is_told_in_the_encoding_of_its_file(small, model):
+    write(small.work / "sales.csv", "이름,금액\r\n김철수,1000\r\n이영희,2000\r\n".encode("cp949"))
+    model.script(act(terminal="sed -i s/1000/1500/ sales.csv"), act(reply="Changed."))
+    small.ask("Change 1000 to 1500 in sales.csv.")
+    assert model.requests[1].last == "Changed sales.csv:\n-김철수,1000\n+김철수,1500"
+
+
 def test_a_question_changes_no_file(small, model):
     write(small.work / "a.txt", "basil\n")
     model.script(act(terminal="grep -r basil ."), act(terminal="mv a.txt b.txt"), act(reply="a.txt."))

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.command import require_program, session_of, write
+from tests.support.command import PNG, require_program, session_of, write
 from tests.support.scripted import call, shell
 
 
@@ -104,6 +104,23 @@ def test_diff_shows_what_this_conversation_changed(tekne, model, use):
     shown = tekne.ask("/diff", "--resume", session).stdout
     assert "-one\n+three" in shown and "+```" in shown and "other.txt" not in shown
     assert "three" not in tekne.ask("/diff b.md", "--resume", session).stdout
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "name"),
+    [
+        ("cp949", "이름,금액", "김철수"),
+        ("gb18030", "客户名称,销售金额", "北京贸易有限公司"),
+        ("utf-16", "이름,금액", "김철수"),
+        ("utf-8-sig", "이름,금액", "김철수"),
+    ],
+)
+def test_diff_reads_a_file_as_windows_saved_it(tekne, model, encoding, header, name):
+    write(tekne.work / "a.csv", f"{header}\r\n{name},1000\r\n".encode(encoding))
+    write(tekne.work / "a.png", PNG)
+    model.script(patch("a.csv", "1000", "1500"), shell("echo more >> a.png"), "Done.")
+    shown = tekne.ask("/diff", "--resume", session_of(tekne.ask("Edit"))).stdout
+    assert f"\n {header}\n-{name},1000\n+{name},1500\na.png: changed\n" in shown
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from tekne.features.checkpoints.recorder import Location, Recorder
 from tekne.features.checkpoints.restoring import Outcome, current, restore
 from tekne.features.checkpoints.store import Checkpoint, PathChange, digest_of
 from tekne.features.checkpoints.tracking import Tracker
+from tekne.tools.encodings import compared_lines
 
 MAX_DIFFED_BYTES = 500_000
 
@@ -121,7 +122,5 @@ def _is_diffable(entry: FileEntry) -> bool:
 
 
 def _diff(old: bytes, new: bytes, name: str) -> str:
-    if b"\0" in old + new:
-        return ""
-    before, after = (each.decode(errors="replace").splitlines() for each in (old, new))
+    before, after = compared_lines(old, new) or ([], [])
     return "\n".join(difflib.unified_diff(before, after, name, name, lineterm=""))

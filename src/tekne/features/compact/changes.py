@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tekne.contracts.text import one_line
 from tekne.execution.walk import project_paths
+from tekne.tools.encodings import compared_lines
 
 NO_CHANGE = "No file changed."
 MAX_WATCHED = 2000
@@ -78,11 +79,11 @@ def _changes(before: Snapshot, after: Snapshot, folder: Path) -> Iterator[str]:
 
 
 def _difference(old: bytes | None, new: bytes | None) -> str:
-    if old is None or new is None or b"\0" in old + new:
+    if old is None or new is None or not (versions := compared_lines(old, new)):
         return ""
     if not new:
         return ", which is empty"
-    before, after = (each.decode(errors="replace").splitlines() for each in (old, new))
+    before, after = versions
     if before != after and sorted(before) == sorted(after):
         return ": its lines are in a new order"
     lines = [one_line(line, 80) for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[0] != "@"]

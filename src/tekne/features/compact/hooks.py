@@ -75,7 +75,8 @@ class CompactExtension(Extension):
         after = await asyncio.to_thread(snapshot, folder, effects.named)
         inodes = {each.inode for each in before.values()}
         self._made.update(path for path in after.keys() - before if after[path].inode not in inodes)
-        lines = described(before, after, folder) or [NO_CHANGE] * bool(effects.named and not result.is_error)
+        changes = await asyncio.to_thread(described, before, after, folder)
+        lines = changes or [NO_CHANGE] * bool(effects.named and not result.is_error)
         # The user reads this whatever the model goes on to say.
         note = result.note or "; ".join(line.partition(":\n")[0] for line in lines)
         return replace(result, text="\n".join([result.text, *lines]), note=note)

@@ -59,6 +59,7 @@ def test_what_is_typed_ahead_never_answers_an_approval_and_a_refusal_has_its_rea
     terminal.wait_for("Moved instead.")
     assert (tekne.work / "build/a").exists() and "said: 휴지통으로 옮겨" in model.requests[1].results[0]
     assert said(model.requests[1]) == ["Clean up", "y", "wait, don't"]
+    assert terminal.text.count("did not approve") == 1
 
 
 @pytest.mark.parametrize("seed", range(2))

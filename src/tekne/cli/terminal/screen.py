@@ -153,7 +153,8 @@ class Screen:
         rows = [Text(f"  {line}", _DIFF_STYLES.get(line[0], "dim")) for line in lines[:MAX_DIFF_LINES]]
         if len(lines) > MAX_DIFF_LINES:
             rows.append(Text(f"  … {len(lines) - MAX_DIFF_LINES:,} more lines", "dim"))
-        if result.is_error and not self.verbose and result.name == "terminal":
+        is_told = result.output == f"Error: {details[0]}"
+        if result.is_error and not (self.verbose or is_told) and result.name == "terminal":
             rows += _last_lines(printed_by(result), "dim red")
         self._print(Text.assemble(mark, title, tail), *rows, cut=True)
         if self.verbose and result.output:

@@ -63,6 +63,22 @@ def test_a_private_key_is_masked_however_it_is_read(tekne, model, use):
     assert not [line for line in (*BODY, TAIL, BODY[2][::-1]) if line in model.requests[-1].text + stored(tekne)]
 
 
+def test_a_known_value_is_masked_where_a_tool_cuts_through_it(tekne, use):
+    write(tekne.home / ".env", f"SHOP_SECRET={TAIL}\n")
+    write(tekne.work / "end.txt", f"needle {'.' * 260} {TAIL} and more\n")
+    write(tekne.work / "start.txt", f"{'.' * 300} {TAIL} {'.' * 70} pin\n")
+    write(tekne.work / "near.txt", f"colour {'.' * 160} {TAIL}\n")
+    write(tekne.work / "edit.txt", f"old {'.' * 1300} {TAIL} {'.' * 900}\n")
+    results = use(
+        call("search_files", pattern="needle"),
+        call("search_files", pattern="pin"),
+        call("patch", path="near.txt", old_string=f"color {'.' * 160}", new_string="x"),
+        call("patch", path="edit.txt", old_string="old", new_string="new"),
+    )
+    for result in results:
+        assert "[secret:SHOP_SECRET]" in result and TAIL[:16] not in result and TAIL[-16:] not in result
+
+
 def test_a_projects_env_is_masked_and_cannot_be_saved_so(tekne, use):
     text = 'PORT=8080\nDB_PASSWORD="tr0ub4dor"\nexport SHOP_KEY=k3y-of-the-shop\nURL=postgres://app:s3same@db/app\n'
     file = write(tekne.work / ".env", text)

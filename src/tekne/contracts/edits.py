@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tekne.contracts.errors import TekneError
-from tekne.contracts.text import one_line
+from tekne.contracts.text import cut_end, one_line
 
 
 class Edit(NamedTuple):
@@ -38,7 +38,7 @@ def passage_edits(text: str, old: str, new: str, *, everywhere: bool = False) ->
         raise TekneError("old_string and new_string are the same.", "Give the text as it should become.")
     find = _exactly if old in text or not old.strip() else _loosely
     if not (spans := list(find(text, old))):
-        lines = [line[:200] for line in text.splitlines()[:5000]]
+        lines = [cut_end(line, 200) for line in text.splitlines()[:5000]]
         close = difflib.get_close_matches(old.strip().partition("\n")[0][:200], lines, n=1)
         hint = f" The closest line is: {close[0]!r}" if close else ""
         raise TekneError(f"`{one_line(old, 60)}` was not found.", f"Read the file and copy the text exactly.{hint}")

@@ -15,8 +15,11 @@ MISSED_BOLD = r"\*\*(\S(?:[^*]*\S)?)\*\*(?=[^\x00-\x7f])|(?<=[^\x00-\x7f])\*\*(\
 
 
 def one_line(text: str, most: int = 100) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return cut_end(" ".join(text.split()), most)
+
+
+def cut_end(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def cut_middle(text: str, max_bytes: int) -> str:

@@ -12,6 +12,9 @@ from tekne.safety.secret_sources import SecretSources
 
 # A value shorter than this is masked only where it stands alone, so that a PIN does not eat into other numbers.
 SHORT_BYTES = 8
+# A shorter piece of a long value may be no secret, such as `https://hooks.`.
+PIECE_BYTES = 16
+_CUT = re.compile(r"(\s\[… [^\]\n]{1,80}\]\n?|…)".encode())
 _MASK = re.compile(r"\[secret:([\w.-]+)\]")
 
 
@@ -29,7 +32,8 @@ class Secrets:
 
     def mask_result(self, text: str) -> str:
         """Also what a file assigns to a secret's name. A user who types such a line means the model to have it."""
-        return mask_assigned(self.mask(text), self._labels)
+        data = _masked_at_cuts(self.mask(text).encode(errors="surrogatepass"), self._masks)
+        return mask_assigned(data.decode(errors="surrogatepass"), self._labels)
 
     def holds_secret(self, text: str) -> bool:
         return self.mask(text) != text
@@ -91,6 +95,22 @@ def _masked(data: bytes, masks: dict[bytes, bytes]) -> bytes:
     # Masks that are there already match first and stay, so masking twice changes nothing.
     pattern = b"|".join([*map(re.escape, set(masks.values())), *patterns])
     return re.sub(pattern, lambda found: masks.get(found[0], found[0]), data)
+
+
+def _masked_at_cuts(data: bytes, masks: dict[bytes, bytes]) -> bytes:
+    """Tools shorten text before it is masked, which can leave a value's start before an ellipsis, or its end after."""
+    parts = _CUT.split(data)
+    for value, mask in masks.items() if parts[1:] else ():
+        least = max(SHORT_BYTES, min(PIECE_BYTES, len(value) // 2))
+        if value[:least] not in data and value[-least:] not in data:
+            continue
+        sizes = range(len(value) - 1, least - 1, -1)
+        for cut in range(1, len(parts), 2):
+            if size := next((size for size in sizes if parts[cut - 1].endswith(value[:size])), 0):
+                parts[cut - 1] = parts[cut - 1][:-size] + mask
+            if size := next((size for size in sizes if parts[cut + 1].startswith(value[-size:])), 0):
+                parts[cut + 1] = mask + parts[cut + 1][size:]
+    return b"".join(parts)
 
 
 def _safe_cut(data: bytes, values: Iterable[bytes]) -> int:

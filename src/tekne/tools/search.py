@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from tekne.contracts.errors import TekneError
+from tekne.contracts.text import cut_end
 from tekne.contracts.tools import Tool, about, tool
 from tekne.execution.disk import BackendDisk
 from tekne.execution.shell import Shell
@@ -142,9 +143,9 @@ def _content_hits(
         for index, (place, line) in enumerate(lines):
             if match := wanted.search(line, timeout=walk.seconds_left()):
                 found.append(index)
-                if match.end() > MAX_LINE_CHARACTERS:  # A document's line is a whole paragraph.
+                if len(line) > MAX_LINE_CHARACTERS <= match.end():  # A document's line is a whole paragraph.
                     line = f"…{line[max(0, match.start() - MAX_LINE_CHARACTERS // 3) :]}"
-            shown.append((place, line[:MAX_LINE_CHARACTERS]))
+            shown.append((place, cut_end(line, MAX_LINE_CHARACTERS)))
         if mode == "content":
             for index in found:
                 near = range(max(0, index - context), min(len(shown), index + context + 1))

@@ -106,6 +106,15 @@ def test_a_change_is_told_in_the_encoding_of_its_file(small, model):
     assert model.requests[1].last == "Changed sales.csv:\n-김철수,1000\n+김철수,1500"
 
 
+def test_a_changed_line_that_is_cut_shows_no_secret(small, model):
+    secret = "q7Zp2Lk9" * 12
+    write(small.home / ".env", f"SHOP_SECRET={secret}\n")
+    write(small.work / "shop.txt", f"old {secret}\n")
+    model.script(act(terminal="sed -i s/old/new/ shop.txt"), act(reply="Changed."))
+    small.ask("Change old to new in shop.txt.")
+    assert model.requests[1].last == "Changed shop.txt:\n-old [secret:SHOP_SECRET]…\n+new [secret:SHOP_SECRET]…"
+
+
 def test_a_question_changes_no_file(small, model):
     write(small.work / "a.txt", "basil\n")
     model.script(act(terminal="grep -r basil ."), act(terminal="mv a.txt b.txt"), act(reply="a.txt."))
